@@ -1,0 +1,16 @@
+"""The names that users choose between. Light enough for `--help` to import."""
+
+from subspace_gui.errors import SubspaceError
+
+SCENES = "scenes"
+FACES = "faces"
+INDEXES = (SCENES, FACES)
+FIND = (*INDEXES, "both")
+DESCRIBERS = {SCENES: ("builtin", "gradients"), FACES: ("builtin",)}
+RANKINGS = ("refined", "hamming", "exact")
+FOLDER_LABELS = "folders"
+
+
+def check_choice(what: str, value: str | None, choices: tuple[str, ...]) -> None:
+    if value is not None and value not in choices:
+        raise SubspaceError(f"{what} must be one of {', '.join(choices)}, not {value!r}.")

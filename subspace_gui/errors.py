@@ -1,0 +1,17 @@
+"""Expected problems. Their messages are written for the user; any other exception is a bug."""
+
+
+class SubspaceError(Exception):
+    """Something the user can act on. The message names the cause and, if there is one, the fix."""
+
+
+class UnreadableMedia(SubspaceError):
+    """One file cannot be used. An import lists it and goes on."""
+
+
+class CannotTrain(SubspaceError):
+    """The items do not give the method anything to learn from."""
+
+
+class LibraryError(SubspaceError):
+    """A library cannot be opened or written."""

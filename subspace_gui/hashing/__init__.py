@@ -1,0 +1,1 @@
+"""Hashing methods, one to a module, behind the `Hasher` interface."""

@@ -1,0 +1,121 @@
+"""Support matrix machines on symmetric matrices, solved for all bits at once.
+
+For each bit, with labels y and examples X (HSS paper, Eq. 19):
+
+    minimise  ½‖W‖² + τ‖W‖* + C Σ max(0, 1 - yᵢ(⟨W, Xᵢ⟩ + a))
+
+The nuclear norm is the largest ⟨W, Z⟩ over ‖Z‖₂ ≤ τ, which makes the dual
+
+    maximise  yᵀβ - ½‖Σ βᵢXᵢ - Z‖²   over  0 ≤ yᵢβᵢ ≤ C,  Σ βᵢ = 0,  ‖Z‖₂ ≤ τ
+
+with W = Σ βᵢXᵢ - Z. For a fixed Z that is an SVM whose Hessian is the same for every bit, so one
+inverse serves all the ADMM steps. For a fixed β, Z is Σ βᵢXᵢ with its eigenvalues clipped to ±τ.
+Alternating the two needs only one eigendecomposition per bit and round.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from subspace_gui.progress import Progress, Task
+
+_ADMM_STEPS_PER_ROUND = 4
+_OVER_RELAXATION = 1.6
+
+
+@dataclass(frozen=True)
+class Machines:
+    """Each bit's W as its eigenpairs, strongest first, and its offset a."""
+
+    eigenvalues: np.ndarray
+    """(n_bits, size)."""
+    eigenvectors: np.ndarray
+    """(n_bits, size, size), one to a row."""
+    offsets: np.ndarray
+
+
+class _Triangle:
+    """Symmetric matrices as vectors of their upper triangles, with inner products kept."""
+
+    def __init__(self, size: int) -> None:
+        rows, columns = np.triu_indices(size)
+        self._size = size
+        self._upper = rows * size + columns
+        self._scale = np.where(rows == columns, 1, np.sqrt(2)).astype(np.float32)
+        self._position = np.empty((size, size), int)
+        self._position[rows, columns] = self._position[columns, rows] = np.arange(len(rows))
+
+    def flatten(self, matrices: np.ndarray) -> np.ndarray:
+        return matrices.reshape(len(matrices), -1).take(self._upper, axis=1) * self._scale
+
+    def restore(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors / self._scale).take(self._position, axis=1)
+
+
+def fit_machines(
+    examples: np.ndarray,
+    labels: np.ndarray,
+    *,
+    hinge_weight: float,
+    nuclear_weight: float,
+    rounds: int,
+) -> Task[Machines]:
+    """One machine for each column of `labels` (n, n_bits; ±1) on `examples` (n, size, size)."""
+    stage = "Fitting hash functions"
+    triangle = _Triangle(examples.shape[1])
+    features = triangle.flatten(examples)
+    yield Progress(stage, 0, rounds)
+    dual = _DualSvm(features @ features.T, labels, hinge_weight)
+    yield Progress(stage, 0, rounds)
+
+    clipped = pull = np.zeros((labels.shape[1], features.shape[1]), np.float32)
+    for done in range(1, rounds + 1):
+        # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
+        coefficients, offsets = dual.improve(features @ pull.T)
+        unshrunk = coefficients.T @ features
+        values, vectors = np.linalg.eigh(triangle.restore(unshrunk))
+        values -= np.clip(values, -nuclear_weight, nuclear_weight)
+        weights = triangle.flatten((vectors * values[:, None]) @ vectors.transpose(0, 2, 1))
+        previous, clipped = clipped, unshrunk - weights
+        pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)
+
+        hinges = np.maximum(0, 1 - labels * (features @ weights.T + offsets))
+        penalty = np.sum(values**2 / 2 + nuclear_weight * np.abs(values))
+        loss = (penalty + hinge_weight * hinges.sum()) / labels.shape[1]
+        yield Progress(stage, done, rounds, float(loss))
+
+    order = np.argsort(-np.abs(values), axis=1)
+    return Machines(
+        np.take_along_axis(values, order, axis=1),
+        np.take_along_axis(vectors.transpose(0, 2, 1), order[:, :, None], axis=1),
+        offsets,
+    )
+
+
+class _DualSvm:
+    """ADMM on the β step. It carries on from where the last round stopped."""
+
+    def __init__(self, gram: np.ndarray, labels: np.ndarray, hinge_weight: float) -> None:
+        self._labels = labels
+        self._low = np.minimum(labels * hinge_weight, 0)
+        self._high = np.maximum(labels * hinge_weight, 0)
+        # β is of the size of C, and the margins that it is weighed against are of size 1.
+        self._step = 1 / hinge_weight
+        gram[np.diag_indices_from(gram)] += self._step
+        self._inverse = np.linalg.inv(gram)
+        self._inverse_sums = self._inverse.sum(axis=1, keepdims=True)
+        self._bounded = np.zeros_like(labels)
+        self._excess = np.zeros_like(labels)
+
+    def improve(self, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """β (n, n_bits) and the offsets, given `shift`, each example's ⟨Xᵢ, Z⟩."""
+        for _ in range(_ADMM_STEPS_PER_ROUND):
+            aim = self._labels + shift + self._step * (self._bounded - self._excess)
+            free = self._inverse @ aim
+            # The multiplier that makes Σβ zero is the primal problem's offset.
+            offsets = free.sum(axis=0) / self._inverse_sums.sum()
+            free -= self._inverse_sums * offsets
+            moved = self._excess + self._bounded + _OVER_RELAXATION * (free - self._bounded)
+            self._bounded = np.clip(moved, self._low, self._high)
+            self._excess = moved - self._bounded
+        return free, offsets

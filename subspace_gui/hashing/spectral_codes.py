@@ -1,0 +1,54 @@
+"""HSS's first step: binary codes whose inner products follow the affinity (Eqs. 10 to 17)."""
+
+import numpy as np
+
+from subspace_gui.errors import CannotTrain
+from subspace_gui.progress import Progress, Task
+
+# Items whose affinities differ from the mean by less than this are copies, up to rounding.
+_IDENTICAL = 1e-5
+
+
+def centred_target(affinity: np.ndarray) -> np.ndarray:
+    """The affinity, double-centred and scaled to a unit diagonal.
+
+    It replaces the paper's `2S - 1`, which asks for one code for everything when all
+    similarities are high, and for the impossible when all are low.
+    """
+    means = affinity.mean(axis=0, dtype=np.float64)
+    centred = affinity - means - means[:, None] + means.mean()
+    spread = np.diag(centred)
+    if spread.max() < _IDENTICAL:
+        raise CannotTrain("All items are identical, so no code can tell them apart.")
+    scale = np.sqrt(np.maximum(spread, _IDENTICAL))
+    return (centred / scale / scale[:, None]).astype(np.float32)
+
+
+def learn_codes(target: np.ndarray, n_bits: int, rng: np.random.Generator) -> Task[np.ndarray]:
+    """Codes (n, n_bits) of ±1 that make `codes @ codes.T` close to `n_bits * target`.
+
+    Each bit is the leading eigenvector of what the earlier bits left over, cut at its median.
+    """
+    # Imported here because searching never needs SciPy, and it is slow to load.
+    from scipy.sparse.linalg import eigsh
+
+    n_items = len(target)
+    residual = n_bits * target
+    initial_loss = float(np.vdot(residual, residual))
+    codes = np.empty((n_items, n_bits), np.float32)
+    for bit in range(n_bits):
+        start = rng.standard_normal(n_items, np.float32)
+        # Only the signs are kept, so a rough eigenvector is as good as a precise one.
+        leading = eigsh(residual, k=1, which="LA", v0=start, tol=1e-2)[1][:, 0]
+        codes[:, bit] = _cut_at_median(leading)
+        residual -= np.outer(codes[:, bit], codes[:, bit])
+        loss = float(np.vdot(residual, residual)) / initial_loss
+        yield Progress("Learning codes", bit + 1, n_bits, loss)
+    return codes
+
+
+def _cut_at_median(values: np.ndarray) -> np.ndarray:
+    median = np.median(values)
+    # Where most items are copies, the median can be the largest value.
+    above = values > median if values.max() > median else values >= median
+    return np.where(above, 1, -1)

@@ -1,0 +1,64 @@
+"""What reading a file produces and the library stores."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+
+
+class Kind(StrEnum):
+    """What an item's subspace was made from."""
+
+    SEGMENT = "segment"
+    PHOTO = "photo"
+    FACE = "face"
+    TRACK = "track"
+    PICTURE_SET = "picture set"
+    CLIP = "clip"
+    ROWS = "rows"
+
+
+@dataclass
+class Piece:
+    """Frames of one file that belong to one item. Only picture sets and clips have several."""
+
+    kind: Kind
+    vectors: np.ndarray
+    """(n_frames, n_features), each of length 1."""
+    thumbnail: bytes | None = None
+    axes: np.ndarray | None = None
+    """The item's subspace, or None if the piece is only part of an item."""
+    times: np.ndarray | None = None
+    start: float | None = None
+    end: float | None = None
+    shot: int | None = None
+    """Consecutive segments with the same number have no cut between them."""
+    boxes: np.ndarray | None = None
+    """(n_frames, 4): left, top, width and height, as fractions of the picture."""
+    prominent: bool = True
+    """Whether the file's label is about this piece. Bystanders' faces are not."""
+    row: int | None = None
+    labels: tuple[str, ...] = ()
+    """Labels that the file itself carries."""
+
+
+@dataclass(frozen=True)
+class DescriberId:
+    """Vectors are comparable only if all of this agrees."""
+
+    index: str
+    name: str
+    version: int
+    n_features: int
+
+
+@dataclass
+class Reading:
+    """Everything learned from one file. It can have both pieces and a problem."""
+
+    pieces: dict[DescriberId, list[Piece]] = field(default_factory=dict)
+    problem: str | None = None
+    width: int | None = None
+    height: int | None = None
+    duration: float | None = None
+    taken_at: float | None = None

@@ -1,0 +1,13 @@
+"""Small phrases that the window and the command line share."""
+
+
+def timecode(seconds: float, *, tenths: bool = False) -> str:
+    """1:05, or 1:01:05 from an hour on."""
+    whole, tenth = divmod(int(seconds * 10 + 0.5) if tenths else int(seconds + 0.05) * 10, 10)
+    hours, minutes = divmod(whole // 60, 60)
+    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
+    return f"{text}.{tenth}" if tenths else text
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
