@@ -1,0 +1,1 @@
+"""Pictures in, vectors out: describers, and grouping their vectors into pieces."""

@@ -1,0 +1,51 @@
+"""Finding a describer by name."""
+
+from functools import cache
+
+import numpy as np
+
+from subspace_gui.choices import FACES, SCENES
+from subspace_gui.errors import SubspaceError, UnreadableMedia
+from subspace_gui.features.describer import Describer
+from subspace_gui.features.face_builtin import FaceBuiltin
+from subspace_gui.features.gradients import Gradients
+from subspace_gui.features.scene_builtin import SceneBuiltin
+from subspace_gui.records import DescriberId
+
+_DEFAULT = "builtin"
+_DESCRIBERS: dict[tuple[str, str], type[Describer]] = {
+    (SCENES, "builtin"): SceneBuiltin,
+    (SCENES, "gradients"): Gradients,
+    (FACES, "builtin"): FaceBuiltin,
+}
+
+
+class GivenVectors(Describer):
+    """Stands for whatever made the vectors in an `.npz`."""
+
+    name = "vectors"
+    set_weight_power = 0.5
+
+    def __init__(self, n_features: int) -> None:
+        self.id = DescriberId(SCENES, self.name, 1, n_features)
+
+    def describe(self, picture: np.ndarray) -> np.ndarray:
+        raise UnreadableMedia("The library holds plain vectors, so a query must be an .npy file.")
+
+
+@cache
+def describer_named(index: str, name: str | None) -> Describer:
+    """`None` names the index's default."""
+    if (describer := _DESCRIBERS.get((index, name or _DEFAULT))) is None:
+        raise SubspaceError(f"This version of Subspace has no describer {name!r} for {index}.")
+    return describer()
+
+
+def describer_for(stored: DescriberId) -> Describer:
+    """The describer that made a library's vectors."""
+    if stored.name == GivenVectors.name:
+        return GivenVectors(stored.n_features)
+    describer = describer_named(stored.index, stored.name)
+    if describer.id != stored:
+        raise SubspaceError("The library was indexed by a newer Subspace. Please upgrade.")
+    return describer

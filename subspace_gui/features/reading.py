@@ -1,0 +1,152 @@
+"""Reading one file: a pure function from a path and a recipe to pieces."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from subspace_gui.choices import FACES, SCENES
+from subspace_gui.errors import UnreadableMedia
+from subspace_gui.features.describer import Describer
+from subspace_gui.features.describers import GivenVectors, describer_named
+from subspace_gui.features.face_finder import DETECTION_SIDE, find_faces
+from subspace_gui.features.segments import Segmenter
+from subspace_gui.features.tracks import Tracker
+from subspace_gui.media.arrays import read_dataset
+from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.media.pictures import THUMBNAIL_SIDE, read_photo, shrink, thumbnail
+from subspace_gui.media.sampling import LONGEST_GAP, dense_gap, sample_evenly
+from subspace_gui.media.video import Video
+from subspace_gui.records import Kind, Piece, Reading
+from subspace_gui.subspace import unit_rows
+
+BLANK = "It is blank, so there is nothing to recognise it by."
+_LARGEST_SMALL_PICTURE = 64
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to read a file for one index. A file is read again when its recipe changes."""
+
+    index: str
+    describer_name: str | None
+    as_sets: bool = False
+    labelled: bool = False
+
+    @property
+    def describer(self) -> Describer:
+        return describer_named(self.index, self.describer_name)
+
+    @property
+    def expects_crops(self) -> bool:
+        return self.index == FACES and (self.as_sets or self.labelled)
+
+    def key(self) -> str:
+        describer = self.describer.id
+        flags = ["sets"] * self.as_sets + ["crops"] * self.expects_crops
+        return " ".join([describer.name, str(describer.version), *flags])
+
+
+def working_side(indexes: list[str]) -> int:
+    """How large pictures must be to serve these indexes."""
+    return DETECTION_SIDE if FACES in indexes else THUMBNAIL_SIDE
+
+
+def read_file(path: Path, recipes: list[Recipe]) -> Reading:
+    """One decode serves all `recipes`. A file that cannot be used comes back with its problem."""
+    try:
+        match media_type(path):
+            case MediaType.VIDEO:
+                return _read_video(path, recipes)
+            case MediaType.ARRAY:
+                return _read_array(path, recipes)
+            case _:
+                return _read_picture(path, recipes)
+    except UnreadableMedia as error:
+        return Reading(problem=str(error))
+
+
+def _read_video(path: Path, recipes: list[Recipe]) -> Reading:
+    collectors = {
+        recipe.describer.id: Tracker(recipe.describer)
+        if recipe.index == FACES
+        else Segmenter(recipe.describer, whole_clip=recipe.as_sets)
+        for recipe in recipes
+    }
+    with Video(path, threads=1) as video:
+        gap = dense_gap(video) if any(recipe.as_sets for recipe in recipes) else LONGEST_GAP
+        for frame in sample_evenly(video, working_side([r.index for r in recipes]), gap):
+            for collector in collectors.values():
+                collector.add(frame)
+        duration = video.time + video.frame_interval
+        pieces = {id_: collector.finish(duration) for id_, collector in collectors.items()}
+        problem = video.damage() or _blank(Reading(pieces))
+    return Reading(pieces, problem, video.width, video.height, duration)
+
+
+def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
+    photo = read_photo(path, working_side([recipe.index for recipe in recipes]))
+    reading = Reading(width=photo.width, height=photo.height, taken_at=photo.taken_at)
+    for recipe in recipes:
+        if recipe.index == FACES:
+            faces = find_faces(photo.picture, recipe.describer, may_be_crop=recipe.expects_crops)
+            pieces = [
+                Piece(Kind.FACE, face.vector[None], face.thumbnail(), boxes=face.box[None])
+                for face in faces
+            ]
+        else:
+            small = shrink(photo.picture, THUMBNAIL_SIDE)
+            vector = recipe.describer.describe(small)
+            pieces = [Piece(Kind.PHOTO, vector[None], thumbnail(small))] if vector.any() else []
+        for position, piece in enumerate(pieces):
+            piece.prominent = position == 0
+            if recipe.as_sets and piece.prominent:
+                piece.kind = Kind.PICTURE_SET
+            else:
+                piece.axes = piece.vectors
+        reading.pieces[recipe.describer.id] = pieces
+    reading.problem = _blank(reading)
+    return reading
+
+
+def _blank(reading: Reading) -> str | None:
+    no_scenes = any(id_.index == SCENES and not found for id_, found in reading.pieces.items())
+    return BLANK if no_scenes else None
+
+
+def _read_array(path: Path, recipes: list[Recipe]) -> Reading:
+    recipe = next((recipe for recipe in recipes if recipe.index == SCENES), None)
+    if recipe is None:
+        return Reading()
+    dataset = read_dataset(path)
+    rows = dataset.rows
+
+    def picture(row: int) -> np.ndarray:
+        is_grey = rows.ndim == 3
+        return cv2.cvtColor(rows[row], cv2.COLOR_GRAY2BGR) if is_grey else rows[row]
+
+    describer = recipe.describer
+    if rows.ndim == 2:
+        describer, vectors = GivenVectors(rows.shape[1]), unit_rows(rows)
+    else:
+        is_small_grey = rows.ndim == 3 and max(rows.shape[1:]) <= _LARGEST_SMALL_PICTURE
+        if is_small_grey and recipe.describer_name is None:
+            describer = describer_named(SCENES, "gradients")
+        vectors = np.array([describer.describe(picture(row)) for row in range(len(rows))])
+    usable = np.count_nonzero(vectors, axis=1) > 0
+    pieces = [
+        Piece(
+            Kind.ROWS,
+            vectors[members],
+            thumbnail(picture(members[0])) if rows.ndim > 2 else None,
+            axes=describer.set_axes(vectors[members]),
+            row=int(members[0]),
+            labels=tuple({label: None for row in members for label in dataset.labels[row]}),
+        )
+        for members in (members[usable[members]] for members in dataset.sets)
+        if len(members)
+    ]
+    blank = np.flatnonzero(~usable)
+    problem = f"{len(blank)} blank rows were left out, from row {blank[0]}." if len(blank) else None
+    return Reading({describer.id: pieces}, problem)

@@ -1,0 +1,125 @@
+"""Which files are media, and finding them."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from subspace_gui.errors import UnreadableMedia
+
+
+class MediaType(StrEnum):
+    VIDEO = "video"
+    PICTURE = "picture"
+    ARRAY = "array"
+
+
+VIDEO_SUFFIXES = (
+    ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg "
+    ".mpg .mts .mxf .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv"
+).split()
+PICTURE_SUFFIXES = (
+    ".avif .bmp .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif "
+    ".tiff .webp"
+).split()
+_TYPES = (
+    dict.fromkeys(VIDEO_SUFFIXES, MediaType.VIDEO)
+    | dict.fromkeys(PICTURE_SUFFIXES, MediaType.PICTURE)
+    | {".npz": MediaType.ARRAY}
+)
+# Thumbnail caches and waste baskets of NAS boxes, Windows and macOS archives.
+_SKIPPED_FOLDERS = {
+    "@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx",
+    "system volume information",
+}  # fmt: skip
+_FINGERPRINT_BYTES = 65536
+
+
+@dataclass(frozen=True, slots=True)
+class FoundFile:
+    """A media file, or a file or folder that could not be looked at and has a `problem`."""
+
+    relative: str
+    """Below the root, with forward slashes; "." if the root is the file."""
+    size: int = 0
+    modified_ns: int = 0
+    problem: str | None = None
+
+
+def media_type(name: str | Path) -> MediaType | None:
+    return _TYPES.get(os.path.splitext(name)[1].lower())
+
+
+def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
+    """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
+    if root.is_file():
+        status = root.stat()
+        yield FoundFile(".", status.st_size, status.st_mtime_ns)
+        return
+    if not root.is_dir():
+        return
+    skipped = {str(path) for path in skip}
+    inside = os.path.join(os.path.realpath(root), "")
+    visited: set[str] = set()
+    pending = [(str(root), "")]
+    while pending:
+        folder, prefix = pending.pop()
+        # Links are followed, but into each real folder only once.
+        if (real := os.path.realpath(folder)) in visited:
+            continue
+        visited.add(real)
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield FoundFile(prefix.rstrip("/") or ".", problem=describe_os_error(error))
+            continue
+        subfolders = []
+        for entry in entries:
+            if entry.name.startswith(".") or entry.path in skipped:
+                continue
+            try:
+                if entry.is_dir():
+                    reached_anyway = entry.is_symlink() and (
+                        os.path.join(os.path.realpath(entry.path), "").startswith(inside)
+                    )
+                    if entry.name.lower() not in _SKIPPED_FOLDERS and not reached_anyway:
+                        subfolders.append((entry.path, f"{prefix}{entry.name}/"))
+                elif media_type(entry.name) and entry.is_file():
+                    status = entry.stat()
+                    yield FoundFile(prefix + entry.name, status.st_size, status.st_mtime_ns)
+            except OSError as error:
+                yield FoundFile(prefix + entry.name, problem=describe_os_error(error))
+        pending += reversed(subfolders)
+
+
+def fingerprint(path: Path) -> bytes:
+    """A digest of the size and of three places in the file: enough to know it after a move."""
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        digest = hashlib.blake2b(str(size).encode(), digest_size=16)
+        for offset in sorted({0, size // 2, max(0, size - _FINGERPRINT_BYTES)}):
+            file.seek(offset)
+            digest.update(file.read(_FINGERPRINT_BYTES))
+    return digest.digest()
+
+
+def check_readable(path: Path) -> None:
+    """Decoders only say that they failed, so the plain causes are ruled out first."""
+    try:
+        with path.open("rb") as file:
+            if not file.read(1):
+                raise UnreadableMedia("The file is empty.")
+    except OSError as error:
+        raise UnreadableMedia(describe_os_error(error)) from error
+
+
+def describe_os_error(error: OSError) -> str:
+    return f"It cannot be read: {(error.strerror or str(error)).lower()}."
+
+
+def printable(name: str | Path) -> str:
+    """A file name as valid text, even if its bytes are in a foreign encoding."""
+    return os.fsencode(name).decode(errors="replace")

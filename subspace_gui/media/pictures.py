@@ -1,0 +1,102 @@
+"""Reading, shrinking and thumbnailing still pictures."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from subspace_gui.errors import UnreadableMedia
+from subspace_gui.media.files import check_readable
+
+THUMBNAIL_SIDE = 288
+MAX_PIXELS = 1_000_000_000
+
+_THUMBNAIL_QUALITY = 60
+
+pillow_heif.register_heif_opener(thumbnails=False)
+# Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
+Image.MAX_IMAGE_PIXELS = None
+
+
+@dataclass(frozen=True)
+class Photo:
+    picture: np.ndarray
+    width: int
+    """Of the upright original, which may be larger than `picture`."""
+    height: int
+    taken_at: float | None
+
+
+def read_photo(path: Path, max_side: int) -> Photo:
+    """The picture as a viewer shows it, shrunk to at most `max_side`."""
+    check_readable(path)
+    try:
+        with Image.open(path) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise UnreadableMedia(f"It has more than {MAX_PIXELS // 10**6} megapixels.")
+            long_side, short_side = max(image.size), min(image.size)
+            scale = min(1, max_side / long_side)
+            # JPEGs decode several times faster at a fraction of their size.
+            image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+            image.load()
+            taken_at = _taken_at(image)
+            ImageOps.exif_transpose(image, in_place=True)
+            picture = shrink(_to_bgr(image), max_side)
+    except UnidentifiedImageError as error:
+        raise UnreadableMedia("It is not a picture in any known format.") from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise UnreadableMedia(f"The picture is damaged: {str(error).strip()}.") from error
+    if picture.shape[1] >= picture.shape[0]:
+        return Photo(picture, long_side, short_side, taken_at)
+    return Photo(picture, short_side, long_side, taken_at)
+
+
+def _to_bgr(image: Image.Image) -> np.ndarray:
+    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
+        # Pillow would clip these to white. Few of them use their whole range.
+        grey = np.nan_to_num(np.asarray(image, np.float32))
+        full_scale = float(2 ** np.ceil(np.log2(max(float(grey.max()), 1.0))))
+        return cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=255 / full_scale), cv2.COLOR_GRAY2BGR)
+    if image.has_transparency_data:
+        page = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(page, image.convert("RGBA"))
+    rgb = image if image.mode == "RGB" else image.convert("RGB")
+    return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
+
+
+def _taken_at(image: Image.Image) -> float | None:
+    stamp = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(stamp)[:19], "%Y:%m:%d %H:%M:%S").timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.ndarray:
+    """At most `max_side` on the longer side, with square pixels."""
+    height, width = picture.shape[0], picture.shape[1] * pixel_aspect
+    scale = min(1, max_side / max(width, height))
+    size = max(1, round(width * scale)), max(1, round(height * scale))
+    # Exact halving is several times faster than averaging by any other factor.
+    while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
+        half = picture.shape[1] // 2, picture.shape[0] // 2
+        even = picture[: 2 * half[1], : 2 * half[0]]
+        picture = cv2.resize(even, half, interpolation=cv2.INTER_AREA)
+    return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+
+
+def crop(picture: np.ndarray, box: np.ndarray, margin: float = 0.0) -> np.ndarray:
+    """The part in `box` (left, top, width, height as fractions), widened by `margin` all round."""
+    size = np.array(picture.shape[1::-1])
+    low = np.clip(np.round((box[:2] - margin * box[2:]) * size), 0, size - 1).astype(int)
+    high = np.clip(np.round((box[:2] + (1 + margin) * box[2:]) * size), low + 1, size).astype(int)
+    return picture[low[1] : high[1], low[0] : high[0]]
+
+
+def thumbnail(picture: np.ndarray) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, _THUMBNAIL_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+    return cv2.imencode(".jpg", shrink(picture, THUMBNAIL_SIDE), options)[1].tobytes()

@@ -1,0 +1,124 @@
+"""Decoding a video with OpenCV, frame by frame, with honest times."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+
+from subspace_gui.errors import UnreadableMedia
+from subspace_gui.media import mp4
+from subspace_gui.media.files import check_readable
+from subspace_gui.media.pictures import shrink
+
+# Problems are reported once per file, by name, instead of as decoder chatter on standard error.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+_USUAL_RATE = 25.0
+# Decoding on is cheaper than seeking for about this long.
+_SEEK_DISTANCE = 2.0
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float
+    picture: np.ndarray
+
+
+class Video:
+    """An open video, positioned on its first frame."""
+
+    def __init__(self, path: Path, threads: int = 0) -> None:
+        """`threads` is the number that decode; 0 means one for each core."""
+        check_readable(path)
+        self.path = path
+        self._threads = threads
+        self._open()
+        self.declared_duration = max(0, self._get(cv2.CAP_PROP_FRAME_COUNT)) * self.frame_interval
+        """What the file claims; 0 if it claims nothing. It can be wrong."""
+        numerator, denominator = self._get(cv2.CAP_PROP_SAR_NUM), self._get(cv2.CAP_PROP_SAR_DEN)
+        self._pixel_aspect = numerator / denominator if numerator > 0 < denominator else 1.0
+        if self._get(cv2.CAP_PROP_ORIENTATION_META) % 180:
+            self._pixel_aspect = 1 / self._pixel_aspect
+        self.width = round(self._get(cv2.CAP_PROP_FRAME_WIDTH) * self._pixel_aspect)
+        self.height = round(self._get(cv2.CAP_PROP_FRAME_HEIGHT))
+
+    def _open(self) -> None:
+        self._stream = mp4.open_without_cover(self.path)
+        # As bytes, so that names in any encoding work; absolute, so that none looks like a URL.
+        source: Any = self._stream or os.fsencode(self.path.absolute())
+        options = [cv2.CAP_PROP_N_THREADS, self._threads]
+        self._capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, options)
+        if not self._capture.grab():
+            self.close()
+            raise UnreadableMedia(
+                mp4.why_unplayable(self.path) or "It holds no video that can be decoded."
+            )
+        rate = self._get(cv2.CAP_PROP_FPS)
+        self.frame_interval = 1 / (rate if 0 < rate <= 1000 else _USUAL_RATE)
+        self.time = max(0.0, self._reported_time())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._capture.release()
+        if self._stream:
+            self._stream.close()
+
+    def advance(self) -> bool:
+        """Decode the next frame. False at the end."""
+        if not self._capture.grab():
+            return False
+        reported = self._reported_time()
+        # The last frames of AVI and MPEG-PS files report time 0.
+        self.time = reported if reported > self.time else self.time + self.frame_interval
+        return True
+
+    def frame(self, max_side: int) -> Frame | None:
+        """The current frame, upright and with square pixels. None if it cannot be converted."""
+        converted, picture = self._capture.retrieve()
+        if not converted:
+            return None
+        return Frame(self.time, shrink(picture, max_side, self._pixel_aspect))
+
+    def seek(self, time: float) -> bool:
+        """Go to the frame shown at `time`. False if the video ends before."""
+        if not self.time - self.frame_interval / 2 <= time <= self.time + _SEEK_DISTANCE:
+            self._jump_before(time)
+        while self.time < time - self.frame_interval / 2:
+            if not self.advance():
+                return False
+        return True
+
+    def _jump_before(self, time: float) -> None:
+        # OpenCV seeks by frame number, so it overshoots where the frame rate varies.
+        for lead in (0, 1, 4, 16, 64):
+            if time - lead <= 0:
+                break
+            self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * (time - lead))
+            if self._capture.grab() and 0 < self._reported_time() <= time + self.frame_interval:
+                self.time = self._reported_time()
+                return
+        self.close()
+        self._open()
+
+    def damage(self) -> str | None:
+        """After decoding to the end: why that came early, if it did."""
+        ends_early = self.time < self.declared_duration - 1
+        # A healthy trimmed MP4 also ends before its declared duration.
+        if ends_early and mp4.is_cut_short(self.path):
+            return f"It breaks off after {self.time:.0f} s of {self.declared_duration:.0f} s."
+        return None
+
+    def _get(self, property_: int) -> float:
+        return self._capture.get(property_)
+
+    def _reported_time(self) -> float:
+        return self._get(cv2.CAP_PROP_POS_MSEC) / 1000
