@@ -1,0 +1,1 @@
+"""The SQLite library. Functions take a connection; each thread has its own."""

@@ -1,0 +1,136 @@
+"""The media files that a library knows, and how each was last read."""
+
+import os
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from subspace_gui.choices import INDEXES
+from subspace_gui.library.database import Database
+from subspace_gui.library.roots import Root
+from subspace_gui.media.files import FoundFile, printable
+from subspace_gui.records import Reading
+
+
+class KnownFile(NamedTuple):
+    id: int
+    size: int
+    modified_ns: int
+    offline: bool
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: Path
+    reason: str
+
+
+def absolute_path(root_path: bytes, relative: bytes) -> Path:
+    return Path(os.fsdecode(root_path), os.fsdecode(relative))
+
+
+def search_key(text: str) -> str:
+    """Text in the form in which the name filter compares it."""
+    return unicodedata.normalize("NFC", printable(text)).casefold()
+
+
+def known_files(db: Database, root: Root) -> dict[str, KnownFile]:
+    rows = db.execute(
+        "SELECT path, id, size, modified_ns, offline FROM files WHERE root_id = ?", (root.id,)
+    )
+    return {os.fsdecode(row[0]): KnownFile(*row[1:]) for row in rows}
+
+
+def _location(root: Root, found: FoundFile) -> tuple[int, bytes, str, int, int]:
+    # The folder's name is part of the key because it is the name that a set goes by.
+    name = os.path.normpath(f"{root.path}/{found.relative}").split(os.sep)[-2:]
+    key = search_key("/".join(name))
+    return root.id, os.fsencode(found.relative), key, found.size, found.modified_ns
+
+
+def add_files(db: Database, root: Root, found: list[FoundFile]) -> None:
+    db.executemany(
+        "INSERT INTO files (root_id, path, search_key, size, modified_ns) VALUES (?, ?, ?, ?, ?)",
+        (_location(root, file) for file in found),
+    )
+
+
+def update_file(db: Database, file_id: int, root: Root, found: FoundFile) -> None:
+    db.execute(
+        "UPDATE files SET (root_id, path, search_key, size, modified_ns, offline)"
+        " = (?, ?, ?, ?, ?, 0) WHERE id = ?",
+        (*_location(root, found), file_id),
+    )
+
+
+def set_offline(db: Database, file_ids: list[int]) -> None:
+    """Keep what is known of missing files searchable. Those that gave nothing are forgotten."""
+    rows = [(file_id,) for file_id in file_ids]
+    db.executemany("UPDATE files SET offline = 1 WHERE id = ?", rows)
+    db.executemany(
+        "DELETE FROM files WHERE id = ?1 AND NOT EXISTS (SELECT * FROM pieces WHERE file_id = ?1)"
+        " AND NOT EXISTS (SELECT * FROM namings WHERE file_id = ?1 AND source = 'user')"
+        " AND (problem IS NOT NULL OR fingerprint IS NULL)",
+        rows,
+    )
+
+
+def fingerprinted(db: Database, sizes: set[int]) -> list[tuple[int, int, bytes, Path]]:
+    """The id, size, fingerprint and path of each file that was read and has one of `sizes`."""
+    rows = db.execute(
+        "SELECT files.id, size, fingerprint, roots.path, files.path"
+        " FROM files JOIN roots ON roots.id = root_id WHERE fingerprint IS NOT NULL"
+    )
+    return [(id_, size, digest, absolute_path(*path)) for id_, size, digest, *path in rows if size in sizes]
+
+
+def recipes_used(db: Database, root: Root) -> dict[tuple[int, str], str]:
+    """By file id and index."""
+    rows = db.execute(
+        "SELECT file_id, index_name, recipe FROM readings JOIN files ON files.id = file_id"
+        " WHERE root_id = ?",
+        (root.id,),
+    )
+    return {(file_id, index): recipe for file_id, index, recipe in rows}
+
+
+def forget_readings(db: Database, file_id: int, indexes: Sequence[str] = INDEXES) -> None:
+    """Have the file read again. Its items serve until then."""
+    db.executemany(
+        "DELETE FROM readings WHERE file_id = ? AND index_name = ?",
+        [(file_id, index) for index in indexes],
+    )
+
+
+def set_problem(db: Database, file_id: int, problem: str | None) -> None:
+    text = problem and printable(problem)
+    db.execute("UPDATE files SET problem = ? WHERE id = ?", (text, file_id))
+
+
+def record_reading(
+    db: Database, file_id: int, reading: Reading, fingerprint: bytes, recipes: dict[str, str]
+) -> None:
+    set_problem(db, file_id, reading.problem)
+    db.execute(
+        "UPDATE files SET (width, height, duration, taken_at, fingerprint) = (?, ?, ?, ?, ?)"
+        " WHERE id = ?",
+        (reading.width, reading.height, reading.duration, reading.taken_at, fingerprint, file_id),
+    )
+    db.executemany(
+        "REPLACE INTO readings VALUES (?, ?, ?)", [(file_id, *used) for used in recipes.items()]
+    )
+
+
+def count_files(db: Database) -> tuple[int, int]:
+    """How many files there are, and how many of them are offline."""
+    return db.execute("SELECT count(*), count(*) FILTER (WHERE offline) FROM files").fetchone()
+
+
+def problems(db: Database) -> list[Problem]:
+    rows = db.execute(
+        "SELECT roots.path, files.path, problem FROM files JOIN roots ON roots.id = root_id"
+        " WHERE problem IS NOT NULL UNION ALL SELECT path, x'', reason FROM root_problems"
+    )
+    return [Problem(absolute_path(root, path), reason) for root, path, reason in rows]

@@ -1,0 +1,95 @@
+"""Trained hashers and their codes. A space has at most one for each method; one is active."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from subspace_gui.errors import LibraryError
+from subspace_gui.hashing.hasher import Hasher
+from subspace_gui.hashing.methods import METHODS
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.library.database import Database
+from subspace_gui.library.spaces import Space
+
+
+@dataclass(frozen=True)
+class StoredHasher:
+    id: int
+    settings: TrainingSettings
+    is_active: bool
+    trained_count: int
+    """How many items the space had at the time."""
+    last_trained_item_id: int
+
+
+def stored_hashers(db: Database, space_id: int) -> list[StoredHasher]:
+    """Those whose codes are complete."""
+    rows = db.execute(
+        "SELECT id, settings, state = 'active', trained_count, last_trained_item_id FROM hashers"
+        " WHERE space_id = ? AND state != 'encoding'",
+        (space_id,),
+    )
+    try:
+        return [
+            StoredHasher(row[0], TrainingSettings(**json.loads(row[1])), *row[2:]) for row in rows
+        ]
+    except (TypeError, ValueError) as error:
+        raise LibraryError("The library's training settings are damaged or too new.") from error
+
+
+def active_hasher(db: Database, space_id: int) -> StoredHasher | None:
+    return next((stored for stored in stored_hashers(db, space_id) if stored.is_active), None)
+
+
+def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
+    (arrays,) = db.execute("SELECT arrays FROM hashers WHERE id = ?", (stored.id,)).fetchone()
+    return METHODS[stored.settings.method].from_bytes(arrays)
+
+
+def begin_hasher(db: Database, space: Space, settings: TrainingSettings, hasher: Hasher) -> int:
+    """Store a hasher that searches ignore until `activate`, and return its id."""
+    db.execute("DELETE FROM hashers WHERE state = 'encoding'")
+    return db.execute(
+        "INSERT INTO hashers (space_id, state, settings, trained_count, last_trained_item_id,"
+        " arrays) VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items), ?) RETURNING id",
+        (space.id, json.dumps(asdict(settings)), space.item_count, hasher.to_bytes()),
+    ).fetchone()[0]
+
+
+def activate(db: Database, space_id: int, hasher_id: int, method: str) -> None:
+    db.execute(
+        "DELETE FROM hashers WHERE space_id = ? AND id != ?"
+        " AND json_extract(settings, '$.method') = ?",
+        (space_id, hasher_id, method),
+    )
+    db.execute(
+        "UPDATE hashers SET state = iif(id = ?, 'active', 'ready') WHERE space_id = ?",
+        (hasher_id, space_id),
+    )
+
+
+def add_codes(db: Database, hasher_id: int, item_ids: np.ndarray, codes: np.ndarray) -> None:
+    rows = zip(item_ids.tolist(), map(bytes, codes), strict=True)
+    db.executemany(f"INSERT INTO codes VALUES ({hasher_id:d}, ?, ?)", rows)
+
+
+def last_encoded(db: Database, hasher_id: int) -> int:
+    """Item ids only grow, so the items above this one are those without a code."""
+    query = "SELECT max(item_id) FROM codes WHERE hasher_id = ?"
+    return db.execute(query, (hasher_id,)).fetchone()[0] or 0
+
+
+def load_codes(db: Database, stored: StoredHasher, after: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted ids above `after`, and their packed codes."""
+    # Two strings are many times faster to fetch than a row for each item.
+    ids, codes = db.execute(
+        "SELECT group_concat(item_id, ' '), CAST(group_concat(code, '') AS BLOB) FROM"
+        " (SELECT * FROM codes WHERE hasher_id = ? AND item_id > ? ORDER BY item_id)",
+        (stored.id, after),
+    ).fetchone()
+    n_bytes = -(-stored.settings.bits // 8)
+    return (
+        np.fromstring(ids or "", np.int64, sep=" "),
+        np.frombuffer(codes or b"", np.uint8).reshape(-1, n_bytes),
+    )

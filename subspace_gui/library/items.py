@@ -1,0 +1,154 @@
+"""Listing and filtering items."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from pathlib import Path
+
+import numpy as np
+
+from subspace_gui.library.database import Database
+from subspace_gui.library.files import absolute_path, search_key
+from subspace_gui.library.labels import labels_of
+from subspace_gui.library.roots import all_roots
+from subspace_gui.library.vectors import id_list
+from subspace_gui.records import Kind
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    space_id: int
+    kind: Kind
+    file_id: int
+    file: Path
+    """The file that `piece_id` is in: for a picture set, one of its pictures."""
+    piece_id: int
+    """The piece whose thumbnail stands for the item."""
+    frame_count: int
+    start: float | None
+    end: float | None
+    row: int | None
+    shot: int | None
+    box: tuple[float, ...] | None
+    """Where a face first is: left, top, width and height, as fractions of the picture."""
+    duration: float | None
+    """Of the whole file."""
+    offline: bool
+    labels: tuple[str, ...]
+
+    @property
+    def path(self) -> Path:
+        return self.file.parent if self.kind == Kind.PICTURE_SET else self.file
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Narrows items down. Every field that is set must hold."""
+
+    name: str = ""
+    """Part of the name of the file or of the folder that it is in, in any case."""
+    label: str | None = None
+    folder: Path | None = None
+    since: date | None = None
+    """The day a photo was taken, or else the day its file was last changed."""
+    until: date | None = None
+
+
+def load_items(
+    db: Database, item_ids: Iterable[int], piece_ids: Iterable[int] | None = None
+) -> list[Item]:
+    """In the order asked for, less any that are gone. `piece_ids` replace the usual covers."""
+    item_ids = list(item_ids)
+    source = (
+        "items ON items.id = value CROSS JOIN pieces ON pieces.id = cover_piece_id"
+        if piece_ids is None
+        else "pieces ON pieces.id = value CROSS JOIN items ON items.id = pieces.item_id"
+    )
+    rows = db.execute(
+        "SELECT items.id, items.space_id, items.kind, files.id, roots.path, files.path,"
+        " pieces.id, frame_count, items.start, items.end, items.array_row, shot,"
+        " iif(index_name = 'faces', (SELECT boxes FROM frames WHERE piece_id = pieces.id), NULL),"
+        f" duration, offline FROM json_each(?) CROSS JOIN {source}"
+        " CROSS JOIN files ON files.id = pieces.file_id CROSS JOIN roots ON roots.id = root_id"
+        " CROSS JOIN spaces ON spaces.id = items.space_id",
+        (id_list(item_ids if piece_ids is None else piece_ids),),
+    ).fetchall()
+    labels = labels_of(db, item_ids)
+    items = []
+    for id_, space_id, kind, file_id, root, relative, *rest in rows:
+        piece_id, frame_count, start, end, row, shot, boxes, duration, offline = rest
+        box = tuple(np.frombuffer(boxes, "<f4", 4).tolist()) if boxes else None
+        items.append(
+            Item(
+                id_, space_id, Kind(kind), file_id, absolute_path(root, relative), piece_id,
+                frame_count, start, end, row, shot, box, duration, bool(offline),
+                labels.get(id_, ()),
+            )
+        )  # fmt: skip
+    return items
+
+
+def kinds_in(db: Database, space_id: int) -> set[Kind]:
+    query = "SELECT 1 FROM items WHERE space_id = ? AND kind = ?"
+    return {kind for kind in Kind if db.execute(query, (space_id, kind)).fetchone()}
+
+
+def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int]]:
+    """The file and item ids, in order of time, of what plays within `reach` s of these items."""
+    return db.execute(
+        "SELECT file_id, id FROM items WHERE id IN (SELECT near.id FROM json_each(?1)"
+        " CROSS JOIN items own ON own.id = value CROSS JOIN items near"
+        " ON near.file_id = own.file_id AND near.space_id = own.space_id"
+        " AND near.start BETWEEN own.start - ?2 AND own.end + ?2) ORDER BY file_id, start",
+        (id_list(item_ids), reach),
+    ).fetchall()
+
+
+def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int = 0) -> np.ndarray:
+    """The sorted ids, above `after`, of the space's items that pass the filter."""
+    only = only or Filter()
+    conditions, values = _file_conditions(db, only)
+    query = "SELECT id FROM items WHERE space_id = ? AND id > ?"
+    if conditions:
+        query += (
+            " AND id IN (SELECT item_id FROM files JOIN pieces ON file_id = files.id"
+            f" WHERE {' AND '.join(conditions)})"
+        )
+    if only.label is not None:
+        query += (
+            " AND id IN (SELECT item_id FROM item_labels JOIN labels ON labels.id = label_id"
+            " WHERE name = ?)"
+        )
+        values.append(only.label)
+    # One string is many times faster to fetch than a row for each id.
+    (joined,) = db.execute(
+        f"SELECT group_concat(id, ' ') FROM ({query})", (space_id, after, *values)
+    ).fetchone()
+    return np.sort(np.fromstring(joined or "", np.int64, sep=" "))
+
+
+def _file_conditions(db: Database, only: Filter) -> tuple[list[str], list[object]]:
+    conditions: list[str] = []
+    values: list[object] = []
+    for word in search_key(only.name).split():
+        conditions.append("instr(search_key, ?)")
+        values.append(word)
+    for day, moment, comparison in ((only.since, time.min, ">="), (only.until, time.max, "<=")):
+        if day:
+            conditions.append(f"coalesce(taken_at, modified_ns / 1e9) {comparison} ?")
+            values.append(datetime.combine(day, moment).timestamp())
+    if only.folder:
+        folder = Path(only.folder).resolve()
+        places = ["FALSE"]
+        for root in all_roots(db):
+            if root.path.is_relative_to(folder):
+                places.append(f"root_id = {root.id}")
+            elif folder.is_relative_to(root.path):
+                below = os.fsencode(folder.relative_to(root.path).as_posix())
+                # "0" is the character after "/".
+                places.append(f"root_id = {root.id} AND path >= ? AND path < ?")
+                values += [below + b"/", below + b"0"]
+        conditions.append(f"({' OR '.join(places)})")
+    return conditions, values

@@ -1,0 +1,78 @@
+"""Labels. They attach to files, not to items, so they survive re-indexing."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+
+from subspace_gui.library.database import Database
+
+Naming = tuple[int, int | None, str]
+"""A file id, an array row or None, and a label."""
+
+
+def set_root_labels(db: Database, root_id: int, wanted: set[Naming]) -> None:
+    """Replace the labels that come from folder names or a table, for the files that are online."""
+    files = "SELECT id FROM files WHERE root_id = ? AND NOT offline"
+    _replace(db, "root", files, root_id, wanted)
+
+
+def set_own_labels(db: Database, file_id: int, wanted: set[Naming]) -> None:
+    """Replace the labels that are stored inside the file."""
+    _replace(db, "file", "?", file_id, wanted)
+
+
+def _replace(db: Database, source: str, files: str, key: int, wanted: set[Naming]) -> None:
+    rows = db.execute(
+        "SELECT namings.id, file_id, array_row, name FROM namings JOIN labels ON labels.id ="
+        f" label_id WHERE source = ? AND file_id IN ({files})",
+        (source, key),
+    )
+    present = {row[1:]: row[0] for row in rows}
+    stale = [(naming_id,) for naming, naming_id in present.items() if naming not in wanted]
+    new = sorted(wanted - present.keys())
+    db.executemany("DELETE FROM namings WHERE id = ?", stale)
+    names = sorted({(name,) for *_, name in new})
+    db.executemany("INSERT OR IGNORE INTO labels (name) VALUES (?)", names)
+    db.executemany(
+        "INSERT INTO namings (source, file_id, array_row, label_id)"
+        " SELECT ?, ?, ?, id FROM labels WHERE name = ?",
+        [(source, *naming) for naming in new],
+    )
+    if stale:
+        drop_unused(db)
+
+
+def drop_unused(db: Database) -> None:
+    db.execute("DELETE FROM labels WHERE id NOT IN (SELECT label_id FROM namings)")
+
+
+def label_names(db: Database) -> list[str]:
+    rows = db.execute("SELECT name FROM labels WHERE name IS NOT NULL")
+    return sorted((name for (name,) in rows), key=str.casefold)
+
+
+def labels_of(db: Database, item_ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
+    """Each labelled item's labels. For a set, the one that most of its pictures have is first."""
+    rows = db.execute(
+        "SELECT item_id, name FROM item_labels JOIN labels ON labels.id = label_id"
+        " WHERE item_id IN (SELECT value FROM json_each(?)) AND name IS NOT NULL"
+        " GROUP BY item_id, name ORDER BY count(*) DESC, name",
+        (json.dumps([int(item_id) for item_id in item_ids]),),
+    )
+    names: dict[int, tuple[str, ...]] = defaultdict(tuple)
+    for item_id, name in rows:
+        names[item_id] += (name,)
+    return dict(names)
+
+
+def label_ids_by_item(db: Database, space_id: int) -> dict[int, list[int]]:
+    rows = db.execute(
+        "SELECT DISTINCT item_id, label_id FROM item_labels JOIN items ON items.id = item_id"
+        " JOIN labels ON labels.id = label_id WHERE space_id = ? AND name IS NOT NULL"
+        " ORDER BY item_id, label_id",
+        (space_id,),
+    )
+    label_ids = defaultdict(list)
+    for item_id, label_id in rows:
+        label_ids[item_id].append(label_id)
+    return dict(label_ids)

@@ -1,0 +1,111 @@
+"""The folders and single files that the user added. A file belongs to its deepest root."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from subspace_gui.choices import INDEXES, SCENES
+from subspace_gui.library import labels
+from subspace_gui.library.database import Database
+
+
+@dataclass(frozen=True)
+class RootOptions:
+    find: str = SCENES
+    as_sets: bool = False
+    labels: str | None = None
+    """"folders", or the path of a CSV file."""
+    sampling: str = "auto"
+
+    @property
+    def indexes(self) -> tuple[str, ...]:
+        return (self.find,) if self.find in INDEXES else INDEXES
+
+
+@dataclass(frozen=True)
+class Root:
+    id: int
+    path: Path
+    options: RootOptions
+
+
+def all_roots(db: Database) -> list[Root]:
+    rows = db.execute("SELECT id, path, find, as_sets, labels, sampling FROM roots ORDER BY path")
+    return [
+        Root(
+            id_,
+            Path(os.fsdecode(path)),
+            RootOptions(find, bool(as_sets), source and os.fsdecode(source), sampling),
+        )
+        for id_, path, find, as_sets, source, sampling in rows
+    ]
+
+
+def root_of(db: Database, path: Path) -> Root | None:
+    around = [root for root in all_roots(db) if path.is_relative_to(root.path)]
+    return max(around, key=lambda root: len(root.path.parts), default=None)
+
+
+def add_root(db: Database, path: Path, options: RootOptions) -> Root:
+    """Make `options` hold at `path`, without listing any file twice.
+
+    Returns the root that now covers the path. Roots inside it are merged into it, unless they
+    have options of their own.
+    """
+    outer = root_of(db, path)
+    if outer and outer.path != path and outer.options == options:
+        return outer
+    root = set_options(db, path, options)
+    if outer and outer.id != root.id:
+        _hand_over(db, outer, root)
+    for inner in all_roots(db):
+        is_inside = inner.id != root.id and inner.path.is_relative_to(path)
+        if is_inside and inner.options in (options, RootOptions()):
+            _hand_over(db, inner, root)
+            db.execute("DELETE FROM roots WHERE id = ?", (inner.id,))
+    return root
+
+
+def set_options(db: Database, path: Path, options: RootOptions) -> Root:
+    source = options.labels and os.fsencode(options.labels)
+    (root_id,) = db.execute(
+        "INSERT INTO roots (path, find, as_sets, labels, sampling) VALUES (?1, ?2, ?3, ?4, ?5)"
+        " ON CONFLICT (path) DO UPDATE SET find = ?2, as_sets = ?3, labels = ?4, sampling = ?5"
+        " RETURNING id",
+        (os.fsencode(path), options.find, options.as_sets, source, options.sampling),
+    ).fetchone()
+    return Root(root_id, path, options)
+
+
+def _hand_over(db: Database, giver: Root, taker: Root) -> None:
+    rows = db.execute("SELECT id, path FROM files WHERE root_id = ?", (giver.id,)).fetchall()
+    for file_id, relative in rows:
+        path = giver.path / os.fsdecode(relative)
+        if path.is_relative_to(taker.path):
+            moved = os.fsencode(path.relative_to(taker.path).as_posix())
+            db.execute(
+                "UPDATE files SET root_id = ?, path = ? WHERE id = ?", (taker.id, moved, file_id)
+            )
+
+
+def remove_root(db: Database, root: Root) -> None:
+    """Delete everything that the library knows about the root's files."""
+    db.execute("DELETE FROM roots WHERE id = ?", (root.id,))
+    labels.drop_unused(db)
+    # A hasher holds directions, and for FSSH whole examples, learned from the items.
+    db.execute("DELETE FROM hashers WHERE space_id IN (SELECT id FROM spaces WHERE item_count = 0)")
+
+
+def set_problems(db: Database, root: Root, problems: list[tuple[Path, str]]) -> None:
+    """Record what went wrong around the root's media: its folders and its label table."""
+    db.execute("DELETE FROM root_problems WHERE root_id = ?", (root.id,))
+    db.executemany(
+        "INSERT INTO root_problems VALUES (?, ?, ?)",
+        [(root.id, os.fsencode(path), reason) for path, reason in problems],
+    )
+
+
+def clear_problems(db: Database, root: Root, path: Path) -> None:
+    db.execute(
+        "DELETE FROM root_problems WHERE root_id = ? AND path = ?", (root.id, os.fsencode(path))
+    )

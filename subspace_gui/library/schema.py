@@ -1,0 +1,177 @@
+"""The library's format, as the steps that lead to each version. See docs/library-format.md.
+
+A released step never changes. To change the format, append a step.
+"""
+
+APPLICATION_ID = int.from_bytes(b"SbSp")
+
+_VERSION_1 = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE roots (
+    id INTEGER PRIMARY KEY,
+    path BLOB NOT NULL UNIQUE,
+    find TEXT NOT NULL,
+    as_sets INTEGER NOT NULL,
+    labels BLOB,
+    sampling TEXT NOT NULL DEFAULT 'auto'
+);
+
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    root_id INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    search_key TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    modified_ns INTEGER NOT NULL,
+    fingerprint BLOB,
+    offline INTEGER NOT NULL DEFAULT 0,
+    problem TEXT,
+    width INTEGER,
+    height INTEGER,
+    duration REAL,
+    taken_at REAL,
+    UNIQUE (root_id, path)
+);
+
+CREATE TABLE readings (
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    index_name TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    PRIMARY KEY (file_id, index_name)
+) WITHOUT ROWID;
+
+CREATE TABLE root_problems (
+    root_id INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    reason TEXT NOT NULL
+);
+
+CREATE TABLE spaces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    index_name TEXT NOT NULL,
+    describer TEXT NOT NULL,
+    describer_version INTEGER NOT NULL,
+    n_features INTEGER NOT NULL,
+    item_count INTEGER NOT NULL DEFAULT 0,
+    removed_count INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (index_name, describer, describer_version, n_features)
+);
+
+CREATE TABLE items (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    space_id INTEGER NOT NULL REFERENCES spaces,
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    cover_piece_id INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    frame_count INTEGER NOT NULL,
+    start REAL,
+    end REAL,
+    array_row INTEGER
+);
+CREATE INDEX items_by_space ON items (space_id);
+CREATE INDEX items_by_kind ON items (space_id, kind);
+CREATE INDEX items_by_file ON items (file_id, start);
+
+CREATE TABLE pieces (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    space_id INTEGER NOT NULL REFERENCES spaces,
+    item_id INTEGER REFERENCES items ON DELETE SET NULL,
+    kind TEXT NOT NULL,
+    prominent INTEGER NOT NULL,
+    array_row INTEGER,
+    shot INTEGER,
+    start REAL,
+    end REAL
+);
+CREATE INDEX pieces_by_item ON pieces (item_id);
+CREATE INDEX pieces_by_file ON pieces (file_id, array_row);
+
+CREATE TABLE frames (
+    piece_id INTEGER PRIMARY KEY REFERENCES pieces ON DELETE CASCADE,
+    times BLOB,
+    boxes BLOB,
+    vectors BLOB NOT NULL
+);
+
+CREATE TABLE thumbnails (
+    piece_id INTEGER PRIMARY KEY REFERENCES pieces ON DELETE CASCADE,
+    image BLOB NOT NULL
+);
+
+CREATE TABLE bases (
+    item_id INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    axes BLOB NOT NULL
+);
+
+CREATE TRIGGER item_added AFTER INSERT ON items BEGIN
+    UPDATE spaces SET item_count = item_count + 1 WHERE id = new.space_id;
+END;
+CREATE TRIGGER item_removed AFTER DELETE ON items BEGIN
+    UPDATE spaces SET item_count = item_count - 1, removed_count = removed_count + 1
+    WHERE id = old.space_id;
+END;
+CREATE TRIGGER piece_removed AFTER DELETE ON pieces BEGIN
+    DELETE FROM items WHERE id = old.item_id;
+END;
+
+CREATE TABLE hashers (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    space_id INTEGER NOT NULL REFERENCES spaces,
+    state TEXT NOT NULL CHECK (state IN ('encoding', 'ready', 'active')),
+    settings TEXT NOT NULL,
+    trained_count INTEGER NOT NULL,
+    last_trained_item_id INTEGER NOT NULL,
+    arrays BLOB NOT NULL
+);
+
+CREATE TABLE codes (
+    hasher_id INTEGER NOT NULL REFERENCES hashers ON DELETE CASCADE,
+    item_id INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+    code BLOB NOT NULL,
+    PRIMARY KEY (hasher_id, item_id)
+) WITHOUT ROWID;
+CREATE INDEX codes_by_item ON codes (item_id);
+
+CREATE TABLE labels (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT UNIQUE,
+    hidden INTEGER NOT NULL DEFAULT 0
+);
+
+CREATE TABLE namings (
+    id INTEGER PRIMARY KEY,
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    label_id INTEGER NOT NULL REFERENCES labels ON DELETE CASCADE,
+    source TEXT NOT NULL,
+    applies INTEGER NOT NULL DEFAULT 1,
+    array_row INTEGER,
+    time REAL,
+    box BLOB,
+    piece_id INTEGER REFERENCES pieces ON DELETE SET NULL
+);
+CREATE INDEX namings_by_file ON namings (file_id, array_row);
+CREATE INDEX namings_by_label ON namings (label_id);
+CREATE INDEX namings_by_piece ON namings (piece_id);
+
+CREATE TABLE marks (
+    query TEXT NOT NULL,
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    array_row INTEGER,
+    time REAL,
+    box BLOB,
+    is_right INTEGER NOT NULL
+);
+CREATE INDEX marks_by_query ON marks (query);
+CREATE INDEX marks_by_file ON marks (file_id);
+
+CREATE TABLE evaluations (
+    id INTEGER PRIMARY KEY,
+    created_at REAL NOT NULL,
+    settings TEXT NOT NULL,
+    results BLOB NOT NULL
+);
+"""
+
+MIGRATIONS = [_VERSION_1]

@@ -1,0 +1,79 @@
+"""Reading frames and subspaces back. Both are stored as little-endian float16."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from subspace_gui.library.database import Database
+from subspace_gui.subspace import Subspaces
+
+_BATCH = 4096
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """A parameter for `json_each`, which has no limit on how many ids it takes."""
+    return json.dumps(ids.tolist() if isinstance(ids, np.ndarray) else list(map(int, ids)))
+
+
+def to_blob(vectors: np.ndarray) -> bytes:
+    return vectors.astype("<f2").tobytes()
+
+
+def from_blobs(blobs: Iterable[bytes], n_features: int) -> np.ndarray:
+    halves = np.frombuffer(b"".join(blobs), "<f2").reshape(-1, n_features)
+    if n_features <= 4 or not len(halves):
+        return halves.astype(np.float32)
+    # OpenCV widens float16 over ten times faster than NumPy, but takes tiny arrays for scalars.
+    return cv2.add(halves, 0, dtype=cv2.CV_32F)
+
+
+def subspace_batches(
+    db: Database, item_ids: np.ndarray, n_features: int
+) -> Iterator[tuple[np.ndarray, Subspaces]]:
+    """The ids and subspaces of the items, a few thousand at a time. `item_ids` must be sorted."""
+    for begin in range(0, len(item_ids), _BATCH):
+        rows = db.execute(
+            "SELECT item_id, axes FROM json_each(?) CROSS JOIN bases ON item_id = value",
+            (id_list(item_ids[begin : begin + _BATCH]),),
+        ).fetchall()
+        if rows:
+            ids, blobs = zip(*rows, strict=True)
+            dimensions = np.fromiter(map(len, blobs), int) // (2 * n_features)
+            yield np.array(ids), Subspaces(from_blobs(blobs, n_features), dimensions)
+
+
+def load_subspaces(db: Database, item_ids: np.ndarray, n_features: int) -> Subspaces:
+    batches = [batch for _, batch in subspace_batches(db, item_ids, n_features)]
+    return sum(batches[1:], start=batches[0])
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Stored frames, grouped by item and in order of time. Each array has a row per frame."""
+
+    vectors: np.ndarray
+    times: np.ndarray
+    """NaN for a picture."""
+    item_ids: np.ndarray
+    piece_ids: np.ndarray
+
+
+def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frames:
+    """The frames of the items, in the order of `item_ids`."""
+    rows = db.execute(
+        "SELECT item_id, piece_id, times, vectors FROM json_each(?)"
+        " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
+        (id_list(item_ids),),
+    ).fetchall()
+    counts = [len(row[3]) // (2 * n_features) for row in rows]
+    no_time = np.array([np.nan], "<f8").tobytes()
+    times = b"".join(row[2] or no_time * count for row, count in zip(rows, counts, strict=True))
+    return Frames(
+        from_blobs((row[3] for row in rows), n_features),
+        np.frombuffer(times, "<f8"),
+        np.repeat(np.array([row[0] for row in rows], int), counts),
+        np.repeat(np.array([row[1] for row in rows], int), counts),
+    )
