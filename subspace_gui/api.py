@@ -1,0 +1,101 @@
+"""The Python API: the command line's tasks, as methods. See docs/python-api.md."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self, TypeAlias
+
+from subspace_gui.choices import FACES, SCENES
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.library.database import connect, plain_errors
+from subspace_gui.library.items import Filter
+from subspace_gui.progress import Progress, Result, Task, finish
+from subspace_gui.tasks import importing, training
+from subspace_gui.tasks.hits import Results
+from subspace_gui.tasks.importing import ImportReport, ImportRequest
+from subspace_gui.tasks.queries import query_from_path
+from subspace_gui.tasks.search import Searcher, SearchOptions
+from subspace_gui.tasks.status import Status, library_status
+from subspace_gui.tasks.training import TrainingReport
+
+PathLike: TypeAlias = str | os.PathLike[str]
+OnProgress: TypeAlias = Callable[[Progress], object] | None
+
+
+class Library:
+    """An open library. Use each instance from the thread that made it."""
+
+    def __init__(self, folder: PathLike, *, create: bool = True) -> None:
+        self._db = connect(Path(folder), create=create)
+        self._searcher = Searcher(self._db)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def index(
+        self,
+        *paths: PathLike,
+        find: str | None = None,
+        sets: bool | None = None,
+        labels: PathLike | None = None,
+        scene_features: str | None = None,
+        face_features: str | None = None,
+        train: bool = True,
+        on_progress: OnProgress = None,
+    ) -> ImportReport:
+        """Add or update the media at `paths`, or without any, rescan. Then train if it is due."""
+        describers = {SCENES: scene_features, FACES: face_features}
+        request = ImportRequest(
+            [Path(path) for path in paths],
+            find,
+            sets,
+            None if labels is None else os.fspath(labels),
+            {index: name for index, name in describers.items() if name},
+            train,
+        )
+        return self._run(importing.import_media(self._db, request), on_progress)
+
+    def remove(self, path: PathLike) -> None:
+        """Forget a folder or file that was given to `index`. The media is not touched."""
+        self._run(importing.remove_root(self._db, Path(path)), None)
+
+    def train(
+        self,
+        method: str = TrainingSettings.method,
+        *,
+        bits: int = TrainingSettings.bits,
+        seed: int = TrainingSettings.seed,
+        index: str | None = None,
+        on_progress: OnProgress = None,
+    ) -> TrainingReport:
+        """Train a hasher and make it the active one."""
+        settings = TrainingSettings(method, bits, seed)
+        return self._run(training.train(self._db, index, settings), on_progress)
+
+    def query(
+        self,
+        path: PathLike,
+        *,
+        index: str | None = None,
+        top: int = SearchOptions.top,
+        ranking: str | None = None,
+        only: Filter | None = None,
+    ) -> Results:
+        """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
+        options = SearchOptions(top, ranking, only or Filter())
+        with plain_errors(self._db.folder):
+            return self._searcher.search(query_from_path(self._db, Path(path), index), options)
+
+    def status(self) -> Status:
+        with plain_errors(self._db.folder):
+            return library_status(self._db)
+
+    def _run(self, task: Task[Result], on_progress: OnProgress) -> Result:
+        with plain_errors(self._db.folder):
+            return finish(task, on_progress)

@@ -1,0 +1,134 @@
+"""The commands and their options. Heavy modules load only once a command runs."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import subspace_gui
+from subspace_gui.choices import DESCRIBERS, FACES, FIND, INDEXES, RANKINGS, SCENES
+from subspace_gui.cli import output
+from subspace_gui.errors import LibraryError, SubspaceError
+from subspace_gui.hashing.settings import MAX_BITS, METHOD_TITLES, TrainingSettings
+
+_PATH = click.Path(path_type=Path, readable=False)
+_library = click.argument("library", type=_PATH)
+_index = click.option(
+    "--in", "index", type=click.Choice(INDEXES), help="Needed if both indexes are filled."
+)
+_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+class _Program(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_option = bool(args) and args[0].startswith("-")
+        if len(args) <= 1 and not is_option and not set(args) & set(self.commands):
+            args = ["open", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SubspaceError as error:
+            raise click.ClickException(output.shown(error)) from error
+
+
+@click.group(
+    cls=_Program,
+    subcommand_metavar="[LIBRARY] | COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(subspace_gui.__version__, message="Subspace %(version)s")
+def program() -> None:
+    """Find where a clip, a screenshot or a face appears in your videos and photos.
+
+    Without a command, opens the window on LIBRARY, or on the library that was last used.
+    """
+
+
+@program.command("index")
+@_library
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=_PATH)
+@click.option("--find", type=click.Choice(FIND), help="What to index.  [default: scenes]")
+@click.option(
+    "--sets/--no-sets", default=None, help="One subspace for each folder of pictures and each clip."
+)
+@click.option(
+    "--labels",
+    metavar="folders|FILE.csv",
+    help="Label by the first folder below PATH, or by rows of “path, label”.",
+)
+@click.option("--scene-features", type=click.Choice(DESCRIBERS[SCENES]), help="Scene describer.")
+@click.option("--face-features", type=click.Choice(DESCRIBERS[FACES]), help="Face describer.")
+@click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
+def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
+    """Create or update a library, then train if it is due.
+
+    Without a PATH, rescans. --find, --sets and --labels are remembered for each PATH.
+    """
+    if missing := [path for path in paths if not path.exists()]:
+        raise SubspaceError(f"There is nothing at {missing[0]}.")
+    with subspace_gui.Library(library, create=bool(paths)) as opened:
+        with output.progress_bar() as show:
+            report = opened.index(*paths, train=not no_train, on_progress=show, **options)
+        output.print_import(report, opened.status())
+
+
+@program.command("remove")
+@_library
+@click.argument("path", type=_PATH)
+def remove_command(library: Path, path: Path) -> None:
+    """Forget a PATH that was indexed. The media is not touched."""
+    with subspace_gui.Library(library, create=False) as opened:
+        opened.remove(path)
+
+
+@program.command("train")
+@_library
+@_index
+@click.option("--method", type=click.Choice(list(METHOD_TITLES)), default=TrainingSettings.method)
+@click.option("--bits", type=click.IntRange(1, MAX_BITS), default=TrainingSettings.bits)
+@click.option("--seed", type=click.IntRange(min=0), default=TrainingSettings.seed)
+def train_command(library: Path, **options: Any) -> None:
+    """Train a hasher and make it the active one."""
+    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
+        report = opened.train(on_progress=show, **options)
+    output.print_training(report)
+
+
+@program.command("query")
+@_library
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=_PATH)
+@_index
+@click.option("--top", type=click.IntRange(min=1), default=10, help="How many hits to list.")
+@click.option(
+    "--ranking",
+    type=click.Choice(RANKINGS),
+    help="[default: hamming with FSSH, otherwise refined]",
+)
+@_json
+def query_command(library: Path, queries: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+    """Search with pictures, videos, folders of pictures or .npy vectors."""
+    answered = 0
+    with subspace_gui.Library(library, create=False) as opened:
+        for query in queries:
+            try:
+                results = opened.query(query, **options)
+            except LibraryError:
+                raise
+            except SubspaceError as error:
+                output.print_refusal(query, error, as_json)
+            else:
+                output.print_results(query, results, as_json)
+                answered += 1
+    if not answered:
+        raise SystemExit(1)
+
+
+@program.command("status")
+@_library
+@_json
+def status_command(library: Path, as_json: bool) -> None:
+    """Show what a library holds, and the files that gave problems."""
+    with subspace_gui.Library(library, create=False) as opened:
+        output.print_status(opened.status(), as_json)

@@ -1,0 +1,119 @@
+"""What the commands print. Results go to standard output, and progress to standard error."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from subspace_gui.wording import count_of, timecode
+
+if TYPE_CHECKING:
+    from subspace_gui.library.files import Problem
+    from subspace_gui.progress import Progress
+    from subspace_gui.tasks.hits import Hit, Results
+    from subspace_gui.tasks.importing import ImportReport
+    from subspace_gui.tasks.status import Status
+    from subspace_gui.tasks.training import TrainingReport
+
+
+def shown(value: object) -> str:
+    """Text that is safe in a terminal, whatever a file or label is called."""
+    return "".join(char if char.isprintable() else "\ufffd" for char in str(value))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    """A bar on a terminal; elsewhere, a line for each stage."""
+    from tqdm import tqdm
+
+    stage = None
+    with tqdm(disable=None, leave=False, unit="") as bar:
+
+        def show(progress: Progress) -> None:
+            nonlocal stage
+            if progress.stage != stage:
+                stage = progress.stage
+                bar.reset()
+                if bar.disable:
+                    click.echo(f"{stage}…", err=True)
+            if not bar.disable:
+                bar.desc, bar.total = stage, progress.total or None
+                bar.postfix = "" if progress.loss is None else f"loss {progress.loss:.4g}"
+                bar.update(progress.done - bar.n)
+
+        yield show
+
+
+def print_import(report: ImportReport, status: Status) -> None:
+    click.echo(f"Read {count_of(report.files_read, 'file')}. The library has {_items(status)}.")
+    for note in report.notes:
+        click.echo(note)
+    _print_problems(report.problems)
+
+
+def print_training(report: TrainingReport) -> None:
+    items = count_of(report.items, "item")
+    click.echo(f"Trained {report.settings.title} for {items} in {report.seconds:.1f} s.")
+
+
+def print_status(status: Status, as_json: bool) -> None:
+    if as_json:
+        problems = [{"path": str(p.path), "reason": p.reason} for p in status.problems]
+        counts = {"files": status.files, "offline": status.offline, "items": status.items}
+        click.echo(json.dumps(counts | {"problems": problems}))
+        return
+    click.echo(f"{count_of(status.files, 'file')}, {status.offline:,} offline, from:")
+    for root in status.roots:
+        click.echo(f"  {shown(root)}")
+    for index, count in status.items.items():
+        hasher = status.hashers[index].title if index in status.hashers else "not trained"
+        click.echo(f"{index}: {count_of(count, 'item')}" + (f" ({hasher})" if count else ""))
+    _print_problems(status.problems)
+
+
+def print_results(query: Path, results: Results, as_json: bool) -> None:
+    if as_json:
+        milliseconds = round(results.milliseconds, 3)
+        hits = [hit.as_record() for hit in results.hits]
+        record = {"query": os.path.abspath(query), "milliseconds": milliseconds, "results": hits}
+        click.echo(json.dumps(record))
+        return
+    click.echo(f"{shown(query)}: {results.summary}")
+    click.echo("rank  similarity  hamming        time  file")
+    for hit in results.hits:
+        click.echo(_hit_line(hit))
+
+
+def print_refusal(query: Path, error: Exception, as_json: bool) -> None:
+    if as_json:
+        record = {"query": os.path.abspath(query), "milliseconds": None}
+        click.echo(json.dumps({**record, "results": [], "error": str(error)}))
+    else:
+        click.echo(shown(f"{query}: {error}"), err=True)
+
+
+def _hit_line(hit: Hit) -> str:
+    time = "" if hit.time is None else timecode(hit.time, tenths=True)
+    hamming = "" if hit.hamming is None else hit.hamming
+    row = "" if hit.row is None else f", row {hit.row}"
+    labels = f"  [{', '.join(hit.labels)}]" if hit.labels else ""
+    place = shown(f"{hit.path}{row}{labels}")
+    return f"{hit.rank:4}  {hit.similarity:10.3f}  {hamming:>7}  {time:>10}  {place}"
+
+
+def _items(status: Status) -> str:
+    counts = [f"{count_of(n, 'item')} in {index}" for index, n in status.items.items() if n]
+    return " and ".join(counts) or "no items"
+
+
+def _print_problems(problems: list[Problem]) -> None:
+    if problems:
+        click.echo(f"{count_of(len(problems), 'problem')}:")
+    for problem in problems:
+        click.echo(shown(f"  {problem.path}: {problem.reason}"))

@@ -1,0 +1,1 @@
+"""What a user does. Long tasks are generators: see `subspace_gui.progress`."""

@@ -1,0 +1,107 @@
+"""Bringing the library's list of files, and their labels, in line with the disk."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+from subspace_gui.choices import FOLDER_LABELS
+from subspace_gui.errors import SubspaceError
+from subspace_gui.library import files, labels, pieces, roots
+from subspace_gui.library.database import Database
+from subspace_gui.library.roots import Root
+from subspace_gui.media.files import FoundFile, fingerprint, printable, walk
+from subspace_gui.media.label_table import read_label_table
+from subspace_gui.progress import Progress, Task
+
+_FILES_PER_STEP = 500
+_UNMATCHED_SHOWN = 10
+
+
+def scan(db: Database, root: Root) -> Task[None]:
+    """Missing files become offline. Nothing is decoded."""
+    others = frozenset(other.path for other in roots.all_roots(db) if other.id != root.id)
+    found, problems = [], []
+    for count, file in enumerate(walk(root.path, skip=others)):
+        if count % _FILES_PER_STEP == 0:
+            yield Progress("Looking for media", count)
+        if file.problem:
+            problems.append((root.path / file.relative, file.problem))
+        else:
+            found.append(file)
+
+    known = files.known_files(db, root)
+    new = [file for file in found if file.relative not in known]
+    moves = yield from _find_moves(db, root, new)
+    with db.transaction():
+        for file in found:
+            if before := known.pop(file.relative, None):
+                changed = (before.size, before.modified_ns) != (file.size, file.modified_ns)
+                if changed or before.offline:
+                    files.update_file(db, before.id, root, file)
+                if changed:
+                    files.forget_readings(db, before.id)
+        files.set_offline(db, [file.id for file in known.values() if not file.offline])
+        for file, file_id in moves.items():
+            files.update_file(db, file_id, root, file)
+            pieces.loosen(db, file_id)
+        files.add_files(db, root, [file for file in new if file not in moves])
+        problems += _apply_labels(db, root)
+        roots.set_problems(db, root, problems)
+
+
+def _find_moves(db: Database, root: Root, new: list[FoundFile]) -> Task[dict[FoundFile, int]]:
+    """New files that are known files in another place, with those files' ids."""
+    vanished: dict[int, dict[bytes, list[int]]] = {}
+    for file_id, size, digest, path in (
+        files.fingerprinted(db, {f.size for f in new}) if new else []
+    ):
+        if not os.path.exists(path):
+            vanished.setdefault(size, {}).setdefault(digest, []).append(file_id)
+    moves = {}
+    suspects = [file for file in new if file.size in vanished]
+    for done, file in enumerate(suspects):
+        yield Progress("Following moved files", done, len(suspects))
+        try:
+            if file_ids := vanished[file.size].get(fingerprint(root.path / file.relative)):
+                moves[file] = file_ids.pop(0)
+        except OSError:
+            continue  # Reading it will report why.
+    return moves
+
+
+def folder_label(root: Path, relative: str) -> str:
+    """The first folder below the root, or for a file that has none, the folder that it is in."""
+    first, separator, _ = relative.partition("/")
+    name = first if separator else (root / relative).parent.name
+    return unicodedata.normalize("NFC", printable(name))
+
+
+def _apply_labels(db: Database, root: Root) -> list[tuple[Path, str]]:
+    """Returns the problems with the label table, if there is one."""
+    source = root.options.labels
+    known = files.known_files(db, root) if source else {}
+    online = {relative: file.id for relative, file in known.items() if not file.offline}
+    wanted: set[labels.Naming] = set()
+    problems = []
+    if source == FOLDER_LABELS:
+        wanted = {(id_, None, folder_label(root.path, path)) for path, id_ in online.items()}
+    elif source and online:
+        # One table may serve several roots; the rows of the others are no mistakes.
+        sharing = [other for other in roots.all_roots(db) if other.options.labels == source]
+        paths = [other.path / path for other in sharing for path in files.known_files(db, other)]
+        try:
+            table = read_label_table(Path(source), paths)
+        except SubspaceError as error:
+            return [(Path(source), f"The labels were left as they were. {error}")]
+        wanted = {
+            (id_, None, label)
+            for path, id_ in online.items()
+            for label in table.labels.get(root.path / path, ())
+        }
+        for other in sharing:
+            roots.clear_problems(db, other, Path(source))
+        problems = [(Path(source), reason) for reason in table.unmatched[:_UNMATCHED_SHOWN]]
+        if (more := len(table.unmatched) - _UNMATCHED_SHOWN) > 0:
+            problems.append((Path(source), f"{more} more rows match no single file."))
+    labels.set_root_labels(db, root.id, wanted)
+    return problems

@@ -1,0 +1,123 @@
+"""Training a hasher on a bounded sample of an index, and encoding the whole index with it."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from subspace_gui.errors import CannotTrain
+from subspace_gui.hashing.hasher import Hasher, TrainingSet
+from subspace_gui.hashing.methods import METHODS
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.library import hashers, items, labels, spaces, vectors
+from subspace_gui.library.database import Database
+from subspace_gui.library.spaces import Space
+from subspace_gui.progress import Progress, Task
+from subspace_gui.subspace import Subspaces
+from subspace_gui.tasks.status import choose_index
+
+# Enough for a set's variety, and few enough that a few dozen sets train in a moment.
+_FRAMES_PER_ITEM = 40
+_LOADING_BATCH = 200
+
+
+@dataclass(frozen=True)
+class TrainingReport:
+    index: str
+    settings: TrainingSettings
+    items: int
+    seconds: float
+
+
+def train(db: Database, index: str | None, settings: TrainingSettings) -> Task[TrainingReport]:
+    """Train a hasher and make it the active one. The old one serves until then."""
+    began = time.perf_counter()
+    with db.sole_writer():
+        index = choose_index(db, index)
+        trained, refusals = 0, []
+        for space in spaces.filled_spaces(db, index):
+            try:
+                yield from _train_space(db, space, settings)
+                trained += space.item_count
+            except CannotTrain as refusal:
+                refusals.append(refusal)
+    if not trained:
+        raise refusals[0]
+    return TrainingReport(index, settings, trained, time.perf_counter() - began)
+
+
+def train_if_due(db: Database) -> Task[list[str]]:
+    """Train each space that has no hasher, or has gained as many items as it was trained with.
+
+    Returns why any could not be trained. The caller must be the sole writer.
+    """
+    notes = []
+    for space in spaces.filled_spaces(db):
+        if active := hashers.active_hasher(db, space.id):
+            newer = items.item_ids(db, space.id, after=active.last_trained_item_id)
+            if len(newer) < active.trained_count:
+                continue
+        try:
+            yield from _train_space(db, space, active.settings if active else TrainingSettings())
+        except CannotTrain as refusal:
+            notes.append(f"{refusal} Search works without.")
+    return notes
+
+
+def _train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[None]:
+    method = METHODS[settings.method]
+    all_ids = items.item_ids(db, space.id)
+    sample_ids, data = yield from _sample(db, space, all_ids, method, settings.seed)
+    hasher, learned_codes = yield from method.fit(data, settings)
+
+    with db.transaction():
+        hasher_id = hashers.begin_hasher(db, space, settings, hasher)
+    done = 0
+    for ids, batch in vectors.subspace_batches(db, all_ids, space.describer.n_features):
+        yield Progress("Encoding", done, len(all_ids))
+        codes = hasher.encode(batch)
+        if method.supervised:
+            # Learned codes follow the labels exactly; the hash function only comes close.
+            _, here, there = np.intersect1d(ids, sample_ids, return_indices=True)
+            codes[here] = learned_codes[there]
+        with db.transaction():
+            hashers.add_codes(db, hasher_id, ids, codes)
+        done += len(ids)
+    with db.transaction():
+        hashers.activate(db, space.id, hasher_id, settings.method)
+
+
+def _sample(
+    db: Database, space: Space, ids: np.ndarray, method: type[Hasher], seed: int
+) -> Task[tuple[np.ndarray, TrainingSet]]:
+    yield Progress("Choosing examples")
+    rng = np.random.default_rng(seed)
+    n_features = space.describer.n_features
+    label_ids = labels.label_ids_by_item(db, space.id) if method.supervised else {}
+    if method.supervised:
+        if not label_ids:
+            raise CannotTrain("FSSH needs items with at least two different labels; none has any.")
+        ids = np.array(list(label_ids))
+    ids = np.sort(rng.permutation(ids)[: method.max_items])
+
+    room = method.max_examples - len(ids)
+    per_item = min(_FRAMES_PER_ITEM, -(-2 * room // len(ids)))
+    kept_frames, owners = [], []
+    for begin in range(0, len(ids), _LOADING_BATCH):
+        yield Progress("Choosing examples", begin, len(ids))
+        frames = vectors.load_frames(db, ids[begin : begin + _LOADING_BATCH], n_features)
+        positions = np.searchsorted(ids, frames.item_ids)
+        rows_by_item = np.split(np.arange(len(positions)), np.flatnonzero(np.diff(positions)) + 1)
+        # An item of one frame is that frame already.
+        rows = [
+            row for own in rows_by_item if own[1:].size for row in rng.permutation(own)[:per_item]
+        ]
+        kept_frames.append(frames.vectors[rows])
+        owners.append(positions[rows])
+    chosen = rng.permutation(sum(map(len, owners)))[:room]
+    return ids, TrainingSet(
+        vectors.load_subspaces(db, ids, n_features),
+        Subspaces.of_lines(np.concatenate(kept_frames)[chosen]),
+        np.concatenate(owners)[chosen],
+        [label_ids.get(item_id, []) for item_id in ids.tolist()],
+    )
