@@ -13,7 +13,7 @@ from subspace_gui.progress import Progress, Result, Task, finish
 from subspace_gui.tasks import importing, training
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
-from subspace_gui.tasks.queries import query_from_path
+from subspace_gui.tasks.queries import Subject, make_query
 from subspace_gui.tasks.search import Searcher, SearchOptions
 from subspace_gui.tasks.status import Status, library_status
 from subspace_gui.tasks.training import TrainingReport
@@ -90,7 +90,8 @@ class Library:
         """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
         options = SearchOptions(top, ranking, only or Filter())
         with plain_errors(self._db.folder):
-            return self._searcher.search(query_from_path(self._db, Path(path), index), options)
+            query = make_query(self._db, Subject((Path(path),)), index)
+            return self._searcher.search(query, options)
 
     def status(self) -> Status:
         with plain_errors(self._db.folder):

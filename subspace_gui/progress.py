@@ -19,6 +19,14 @@ class Progress:
     done: int = 0
     total: int = 0
     loss: float | None = None
+    share: float | None = None
+    """How much of the work is done, where steps differ too much in size for `done` to say."""
+
+    @property
+    def fraction(self) -> float:
+        if self.share is not None:
+            return self.share
+        return self.done / self.total if self.total else 0.0
 
 
 Task: TypeAlias = Generator[Progress, None, Result]

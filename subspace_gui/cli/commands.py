@@ -9,7 +9,7 @@ import subspace_gui
 from subspace_gui.choices import DESCRIBERS, FACES, FIND, INDEXES, RANKINGS, SCENES
 from subspace_gui.cli import output
 from subspace_gui.errors import LibraryError, SubspaceError
-from subspace_gui.hashing.settings import MAX_BITS, METHOD_TITLES, TrainingSettings
+from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSettings
 
 _PATH = click.Path(path_type=Path, readable=False)
 _library = click.argument("library", type=_PATH)
@@ -87,8 +87,8 @@ def remove_command(library: Path, path: Path) -> None:
 @_library
 @_index
 @click.option("--method", type=click.Choice(list(METHOD_TITLES)), default=TrainingSettings.method)
-@click.option("--bits", type=click.IntRange(1, MAX_BITS), default=TrainingSettings.bits)
-@click.option("--seed", type=click.IntRange(min=0), default=TrainingSettings.seed)
+@click.option("--bits", type=click.IntRange(*LIMITS["bits"]), default=TrainingSettings.bits)
+@click.option("--seed", type=click.IntRange(*LIMITS["seed"]), default=TrainingSettings.seed)
 def train_command(library: Path, **options: Any) -> None:
     """Train a hasher and make it the active one."""
     with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from subspace_gui.features.describer import Describer
-from subspace_gui.media.pictures import crop, thumbnail
+from subspace_gui.media.pictures import crop, shrink, thumbnail
 
 DETECTION_SIDE = 960
 
@@ -48,6 +48,14 @@ def find_faces(picture: np.ndarray, describer: Describer, *, may_be_crop: bool) 
         for box in boxes
     ]
     return sorted((face for face in faces if face.vector.any()), key=lambda face: -face.prominence)
+
+
+def is_face_crop(picture: np.ndarray) -> bool:
+    """Whether one face fills the picture. The cascade only sees a face with room around it."""
+    small = shrink(picture, _LARGEST_CROP // 2)
+    margin = max(small.shape[:2]) // 4
+    roomy = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+    return any(box[2] > 0.4 for box in _detect(roomy))
 
 
 def _looks_cropped(picture: np.ndarray) -> bool:

@@ -75,7 +75,8 @@ def _read_video(path: Path, recipes: list[Recipe]) -> Reading:
         for recipe in recipes
     }
     with Video(path, threads=1) as video:
-        gap = dense_gap(video) if any(recipe.as_sets for recipe in recipes) else LONGEST_GAP
+        as_set = any(recipe.as_sets for recipe in recipes)
+        gap = dense_gap(video.declared_duration) if as_set else LONGEST_GAP
         for frame in sample_evenly(video, working_side([r.index for r in recipes]), gap):
             for collector in collectors.values():
                 collector.add(frame)

@@ -1,7 +1,7 @@
 """The methods' names and the choices that training takes. Light enough for `--help` to import."""
 
-import math
 from dataclasses import dataclass
+from typing import Any
 
 from subspace_gui.errors import SubspaceError
 
@@ -10,7 +10,13 @@ METHOD_TITLES = {
     "fssh-ts": "FSSH two-step",
     "fssh-os": "FSSH one-step",
 }
-MAX_BITS = 1024
+LIMITS: dict[str, tuple[Any, Any]] = {
+    "bits": (1, 1024),
+    "seed": (0, 2**31 - 1),
+    "hinge_weight": (0.001, 1000),
+    "nuclear_weight": (0, 1000),
+    "anchors": (2, 4000),
+}
 
 
 @dataclass(frozen=True)
@@ -29,14 +35,7 @@ class TrainingSettings:
         if self.method not in METHOD_TITLES:
             known = ", ".join(METHOD_TITLES)
             raise SubspaceError(f"There is no method {self.method!r}. Choose from {known}.")
-        limits = {
-            "bits": (1, MAX_BITS),
-            "seed": (0, math.inf),
-            "hinge_weight": (0.001, 1000),
-            "nuclear_weight": (0, 1000),
-            "anchors": (2, 4000),
-        }
-        for name, (low, high) in limits.items():
+        for name, (low, high) in LIMITS.items():
             if not low <= (value := getattr(self, name)) <= high:
                 raise SubspaceError(f"{name} must be from {low} to {high}, not {value}.")
 

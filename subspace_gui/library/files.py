@@ -83,7 +83,11 @@ def fingerprinted(db: Database, sizes: set[int]) -> list[tuple[int, int, bytes, 
         "SELECT files.id, size, fingerprint, roots.path, files.path"
         " FROM files JOIN roots ON roots.id = root_id WHERE fingerprint IS NOT NULL"
     )
-    return [(id_, size, digest, absolute_path(*path)) for id_, size, digest, *path in rows if size in sizes]
+    return [
+        (id_, size, digest, absolute_path(*path))
+        for id_, size, digest, *path in rows
+        if size in sizes
+    ]
 
 
 def recipes_used(db: Database, root: Root) -> dict[tuple[int, str], str]:
@@ -102,6 +106,10 @@ def forget_readings(db: Database, file_id: int, indexes: Sequence[str] = INDEXES
         "DELETE FROM readings WHERE file_id = ? AND index_name = ?",
         [(file_id, index) for index in indexes],
     )
+
+
+def forget_failed_readings(db: Database) -> None:
+    db.execute("DELETE FROM readings WHERE file_id IN (SELECT id FROM files WHERE problem NOTNULL)")
 
 
 def set_problem(db: Database, file_id: int, problem: str | None) -> None:

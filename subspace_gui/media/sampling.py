@@ -8,9 +8,9 @@ LONGEST_GAP = 0.5
 _FRAMES_OF_A_SHORT_CLIP = 24
 
 
-def dense_gap(video: Video) -> float:
+def dense_gap(duration: float) -> float:
     """A gap that gives even a two-second clip enough frames for a subspace of its motion."""
-    return min(LONGEST_GAP, video.declared_duration / _FRAMES_OF_A_SHORT_CLIP) or LONGEST_GAP
+    return min(LONGEST_GAP, duration / _FRAMES_OF_A_SHORT_CLIP) if duration > 0 else LONGEST_GAP
 
 
 def sample_evenly(video: Video, max_side: int, gap: float = LONGEST_GAP) -> Iterator[Frame]:

@@ -42,6 +42,8 @@ class ImportRequest:
     """"folders", the path of a CSV file, or "" for none."""
     describers: dict[str, str] = field(default_factory=dict)
     train: bool = True
+    retry: bool = False
+    """Whether to read the files that gave problems again, even if they have not changed."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     with db.sole_writer():
         with db.transaction():
             targets = _register(db, request)
+            if request.retry:
+                files.forget_failed_readings(db)
         for root in targets:
             yield from scan(db, root)
         jobs = [job for root in targets for job in _due_jobs(db, root)]
@@ -158,7 +162,8 @@ def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
 
 
 def _read(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
-    done = files_read = 0
+    done = files_read = bytes_done = 0
+    total_bytes = max(1, sum(job.size for job in jobs))
     batches = list(_batches(jobs))
     while batches:
         suspects: list[list[ReadJob]] = []
@@ -174,9 +179,10 @@ def _read(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
                         for job, (reading, digest) in zip(batch, results, strict=True):
                             _store(db, job, reading, digest)
                             done += 1
+                            bytes_done += job.size
                             files_read += not reading.problem
                     encoder.encode_new_items()
-                yield Progress("Reading", done, len(jobs))
+                yield Progress("Reading", done, len(jobs), share=bytes_done / total_bytes)
         batches = suspects
     return files_read
 

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,32 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
 from subspace_gui.media.arrays import read_vectors
 from subspace_gui.media.files import MediaType, media_type, printable, walk
-from subspace_gui.media.pictures import read_photo
+from subspace_gui.media.pictures import crop, read_photo
 from subspace_gui.media.sampling import dense_gap, sample_evenly
 from subspace_gui.media.video import Video
 from subspace_gui.tasks.status import choose_index
 
 Checkpoint = Callable[[], object]
 """Called between frames and pictures. It may raise, to give up on a long query."""
+
+# A part of a picture needs more of the original's detail than the whole does.
+_SIDE_FOR_A_PART = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """What to search with: files, a picture in memory, or an item of the library."""
+
+    paths: tuple[Path, ...] = ()
+    """One picture, video, `.npy` or folder. Several pictures or folders make one set."""
+    picture: np.ndarray | None = None
+    item: Item | None = None
+    span: tuple[float, float] | None = None
+    """Only this part of a video, in seconds."""
+    time: float | None = None
+    """Only this frame of a video."""
+    box: tuple[float, ...] | None = None
+    """Only this part of a picture or frame: left, top, width and height, as fractions."""
 
 
 @dataclass(frozen=True)
@@ -40,37 +60,31 @@ class Query:
     """If the query is in the library. It is not among its own hits."""
 
 
-def query_from_path(
-    db: Database, path: Path, index: str | None, checkpoint: Checkpoint = lambda: None
+def make_query(
+    db: Database, subject: Subject, index: str | None, checkpoint: Checkpoint = lambda: None
 ) -> Query:
-    """A picture, a video, a folder of pictures as one set, or an `.npy` of vectors."""
+    """A space that cannot take the query is left out, unless none can."""
+    if subject.item:
+        return _item_query(db, subject.item)
     index = choose_index(db, index)
-    side = working_side([index])
-
-    def probe(describer: Describer) -> Probe:
-        if path.is_dir():
-            return probe_pictures(_folder_pictures(path, side, checkpoint), describer)
-        if path.suffix.lower() == ".npy":
-            return _probe_array(path, describer)
-        if media_type(path) == MediaType.VIDEO:
-            with Video(path) as video:
-                frames = sample_evenly(video, side, dense_gap(video))
-                return probe_video((f for f in frames if not checkpoint()), video.time, describer)
-        return probe_pictures([read_photo(path, side).picture], describer)
-
-    path = path.absolute()
-    around = [path] * path.is_dir() + list(path.parents)[:2]
+    probes, refusals = {}, []
+    for space in spaces.filled_spaces(db, index):
+        try:
+            probes[space.id] = _probe(subject, describer_for(space.describer), checkpoint)
+        except UnreadableMedia as refusal:
+            refusals.append(refusal)
+    if not probes:
+        raise refusals[0]
+    paths = [path.absolute() for path in subject.paths]
+    digest = hashlib.blake2b(repr((index, paths, subject.span, subject.time, subject.box)).encode())
+    if subject.picture is not None:
+        digest.update(subject.picture.tobytes())
+    around = [*filter(Path.is_dir, paths[:1]), *list(paths[0].parents)[:2]] if paths else []
     hints = tuple(printable(folder.name) for folder in around)
-    return Query(index, _probe_spaces(db, index, probe), printable(path), hints)
+    return Query(index, probes, digest.hexdigest()[:32], hints)
 
 
-def query_from_picture(db: Database, picture: np.ndarray, index: str | None) -> Query:
-    index = choose_index(db, index)
-    probes = _probe_spaces(db, index, lambda describer: probe_pictures([picture], describer))
-    return Query(index, probes, hashlib.blake2b(picture.tobytes(), digest_size=16).hexdigest())
-
-
-def query_from_item(db: Database, item: Item) -> Query:
+def _item_query(db: Database, item: Item) -> Query:
     with db.snapshot():
         space = next((s for s in spaces.filled_spaces(db) if s.id == item.space_id), None)
         n_features = space.describer.n_features if space else 1
@@ -83,33 +97,48 @@ def query_from_item(db: Database, item: Item) -> Query:
     return Query(space.describer.index, probes, key, item.labels, item)
 
 
-def _probe_spaces(
-    db: Database, index: str, probe: Callable[[Describer], Probe]
-) -> dict[int, Probe]:
-    """A space that cannot take the query is left out, unless none can."""
-    probes, refusals = {}, []
-    for space in spaces.filled_spaces(db, index):
-        try:
-            probes[space.id] = probe(describer_for(space.describer))
-        except UnreadableMedia as refusal:
-            refusals.append(refusal)
-    if not probes:
-        raise refusals[0]
-    return probes
+def _probe(subject: Subject, describer: Describer, checkpoint: Checkpoint) -> Probe:
+    side = _SIDE_FOR_A_PART if subject.box else working_side([describer.id.index])
+    paths = subject.paths
+    if subject.picture is not None:
+        picture = subject.picture
+    elif len(paths) > 1 or paths[0].is_dir():
+        return probe_pictures(_set_pictures(paths, side, checkpoint), describer)
+    elif paths[0].suffix.lower() == ".npy":
+        return _probe_array(paths[0], describer)
+    elif media_type(paths[0]) != MediaType.VIDEO:
+        picture = read_photo(paths[0], side).picture
+    else:
+        with Video(paths[0]) as video:
+            start, end = subject.span or (subject.time or 0, np.inf)
+            if not video.seek(start) or not (first := video.frame(side)):
+                raise UnreadableMedia(f"It has no frame at {start:g} s.")
+            if subject.time is None:
+                gap = dense_gap(min(video.declared_duration, end) - start)
+                frames = sample_evenly(video, side, gap)
+                wanted = takewhile(lambda frame: not checkpoint() and frame.time <= end, frames)
+                return probe_video(wanted, first.time, describer)
+            picture = first.picture
+    part = crop(picture, np.array(subject.box)) if subject.box else picture
+    return probe_pictures([part], describer)
 
 
-def _folder_pictures(folder: Path, side: int, checkpoint: Checkpoint) -> Iterator[np.ndarray]:
+def _set_pictures(
+    paths: tuple[Path, ...], side: int, checkpoint: Checkpoint
+) -> Iterator[np.ndarray]:
     count = 0
-    for file in walk(folder):
+    for path in (top / file.relative for top in paths for file in walk(top)):
         checkpoint()
-        if media_type(file.relative) == MediaType.PICTURE:
+        if media_type(path) == MediaType.PICTURE:
             # The rest of the set still says what it shows.
             with suppress(UnreadableMedia):
-                picture = read_photo(folder / file.relative, side).picture
+                picture = read_photo(path, side).picture
                 count += 1
                 yield picture
     if not count:
-        raise UnreadableMedia("The folder holds no picture that can be read.")
+        raise UnreadableMedia(
+            "A folder or several files make a set of pictures, but there is none."
+        )
 
 
 def _probe_array(path: Path, describer: Describer) -> Probe:

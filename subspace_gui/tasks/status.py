@@ -6,7 +6,7 @@ from pathlib import Path
 from subspace_gui.choices import INDEXES, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library import files, hashers, roots, spaces
+from subspace_gui.library import files, hashers, labels, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
 
@@ -20,6 +20,7 @@ class Status:
     hashers: dict[str, TrainingSettings]
     """The active one of each index that has one."""
     roots: list[Path]
+    labels: list[str]
 
 
 def library_status(db: Database) -> Status:
@@ -31,7 +32,8 @@ def library_status(db: Database) -> Status:
             if stored := hashers.active_hasher(db, space.id):
                 active.setdefault(space.describer.index, stored.settings)
         paths = [root.path for root in roots.all_roots(db)]
-        return Status(*files.count_files(db), item_counts, files.problems(db), active, paths)
+        problems, names = files.problems(db), labels.label_names(db)
+        return Status(*files.count_files(db), item_counts, problems, active, paths, names)
 
 
 def choose_index(db: Database, index: str | None) -> str:

@@ -1,0 +1,106 @@
+"""The one small sheet that adding media shows, with its guesses filled in."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
+
+from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
+from subspace_gui.media.files import printable
+from subspace_gui.tasks.importing import ImportRequest
+from subspace_gui.tasks.survey import Survey, survey
+from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, label, row
+from subspace_gui.wording import count_of
+
+
+class AddSheet(QDialog):
+    def __init__(self, session: Session, paths: list[Path], parent: QWidget) -> None:
+        super().__init__(parent)
+        self._paths = paths
+        self._survey: Survey | None = None
+        self._is_touched = self._accepts_when_ready = False
+        self.setWindowTitle("Add media")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        title = ElidedLabel("title")
+        one_name = f"“{printable(paths[0].name)}”"
+        title.setText(f"Add {one_name if len(paths) == 1 else count_of(len(paths), 'item')}")
+        self.preview = label("Looking…", "muted", wrap=True)
+        self.scenes = QCheckBox("Scenes: what the pictures show")
+        self.scenes.setChecked(True)
+        self.faces = QCheckBox("Faces: who is in them")
+        self.sets = QCheckBox("Each folder of pictures, and each clip, as one set")
+        self.labels = QCheckBox("Folder names as labels")
+        for box in (self.scenes, self.faces, self.sets, self.labels):
+            box.clicked.connect(self._touch)
+        self.add = button("Add", self.accept, primary=True)
+        self.add.setDefault(True)
+        self.setLayout(
+            column(
+                column(title, self.preview, gap=4),
+                column(label("FIND", "heading"), self.scenes, self.faces),
+                column(label("ORGANISE", "heading"), self.sets, self.labels),
+                row(STRETCH, button("Cancel", self.reject), self.add),
+                margin=22,
+                gap=18,
+            )
+        )
+        self.setMinimumWidth(440)
+        self.add.setFocus()
+        job = Job(lambda searcher: survey(searcher.db, paths), self._guess, self.preview.setText)
+        self.finished.connect(lambda: job.cancel())
+        session.searcher.submit(job)
+
+    @property
+    def request(self) -> ImportRequest:
+        scenes, faces = self.scenes.isChecked(), self.faces.isChecked()
+        # A label table that the folder was indexed with stays in use.
+        known = self._survey and self._survey.guess.labels
+        return ImportRequest(
+            self._paths,
+            "both" if scenes and faces else FACES if faces else SCENES,
+            self.sets.isChecked(),
+            (known or FOLDER_LABELS) if self.labels.isChecked() else "",
+        )
+
+    def accept(self) -> None:
+        """Enter can come before the guesses do; it still means "as guessed"."""
+        if self._survey is None:
+            self._accepts_when_ready = True
+        elif self.add.isEnabled():
+            super().accept()
+
+    def _touch(self) -> None:
+        self._is_touched = True
+        self._show_preview()
+
+    def _guess(self, found: Survey) -> None:
+        self._survey = found
+        if not self._is_touched:
+            self.scenes.setChecked(SCENES in found.guess.indexes)
+            self.faces.setChecked(FACES in found.guess.indexes)
+            self.sets.setChecked(found.guess.as_sets)
+            self.labels.setChecked(found.guess.labels is not None)
+        if found.guess.labels not in (None, FOLDER_LABELS):
+            self.labels.setText("Labels from its CSV file")
+        self._show_preview()
+        if self._accepts_when_ready:
+            self.accept()
+
+    def _show_preview(self) -> None:
+        if (found := self._survey) is None:
+            return
+        media = {"video": found.videos, "picture": found.pictures, "array file": found.arrays}
+        has_folder_labels = self.request.labels == FOLDER_LABELS
+        outcome = {
+            "set": found.sets * self.sets.isChecked(),
+            "label": found.labels * has_folder_labels,
+        }
+        listed = [
+            ", ".join(count_of(count, noun) for noun, count in counts.items() if count)
+            for counts in (media, outcome)
+        ]
+        text = ("" if found.is_complete else "At least ") + "  →  ".join(filter(None, listed))
+        self.preview.setText(text if listed[0] else "There are no videos or pictures in there.")
+        self.add.setEnabled(bool(listed[0]) and (self.scenes.isChecked() or self.faces.isChecked()))

@@ -1,0 +1,98 @@
+"""Starting the app, and keeping it running when something unexpected goes wrong."""
+
+import gc
+import logging
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from pyqtgraph.util.garbage_collector import GarbageCollector
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QFontDatabase, QIcon
+from PySide6.QtWidgets import QApplication, QMessageBox
+
+from subspace_gui.errors import SubspaceError
+from subspace_gui.ui.preferences import default_library, log_file, preferences
+from subspace_gui.ui.theme import RESOURCES, apply_theme
+from subspace_gui.ui.window import MainWindow
+
+_PLAINER_FONTS = ("Inter", "Noto Sans", "Cantarell", "Liberation Sans")
+
+
+def prepare(app: QApplication) -> None:
+    app.setApplicationName("Subspace")
+    app.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
+    app.setStyle("Fusion")
+    font = app.font()
+    # This is what Qt falls back on without a desktop to ask, and it is very wide.
+    if font.family() in ("Sans Serif", "DejaVu Sans"):
+        font.setFamily(next(filter(QFontDatabase.hasFamily, _PLAINER_FONTS), font.family()))
+        app.setFont(font)
+
+    def follow_theme() -> None:
+        apply_theme(app, str(preferences().value("theme", "system")))
+
+    follow_theme()
+    app.styleHints().colorSchemeChanged.connect(follow_theme)
+    # Painting takes the interpreter lock many times, and would wait 5 ms for a worker each time.
+    sys.setswitchinterval(0.0005)
+
+
+def open_window(library: Path | None) -> MainWindow:
+    """On `library`, or else the one last used, or if that is out of reach, the default one."""
+    if library or not (last := preferences().value("library")):
+        return MainWindow(library or default_library())
+    try:
+        return MainWindow(Path(str(last)), create=False)
+    except SubspaceError as error:
+        window = MainWindow(default_library())
+        window.workspace.activity.say(str(error))
+        return window
+
+
+def run(library: Path | None) -> int:
+    app = QApplication(sys.argv[:1])
+    prepare(app)
+    sys.excepthook = _BugReporter()
+    try:
+        window = open_window(library)
+    except SubspaceError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        _message_box(str(error)).exec()
+        return 1
+    window.show()
+    # Qt objects must be collected on this thread, and what has just been imported never needs to.
+    gc.freeze()
+    collector = GarbageCollector()
+    status = app.exec()
+    collector.timer.stop()
+    return status
+
+
+class _BugReporter:
+    """Logs every unexpected error, and shows one dialog at a time."""
+
+    def __init__(self) -> None:
+        self._dialog: QMessageBox | None = None
+
+    def __call__(
+        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+    ) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            QApplication.closeAllWindows()
+            return
+        log_file().parent.mkdir(parents=True, exist_ok=True)
+        logging.basicConfig(filename=log_file(), encoding="utf-8", format="%(asctime)s %(message)s")
+        logging.error("Unexpected error", exc_info=error)
+        if self._dialog is None or not self._dialog.isVisible():
+            text = f"Something unexpected went wrong. The details are also in {log_file()}."
+            self._dialog = _message_box(text)
+            self._dialog.setDetailedText("".join(traceback.format_exception(error)))
+            self._dialog.show()
+
+
+def _message_box(text: str) -> QMessageBox:
+    box = QMessageBox(QMessageBox.Icon.Warning, "Subspace", text)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    return box

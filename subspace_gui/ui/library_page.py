@@ -1,0 +1,144 @@
+"""The Library page: every item, the folders that they come from, and training."""
+
+import numpy as np
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMessageBox, QStackedWidget, QWidget
+
+from subspace_gui.library import items, spaces
+from subspace_gui.library.items import Filter
+from subspace_gui.media.files import media_type, printable
+from subspace_gui.tasks.importing import ImportRequest
+from subspace_gui.tasks.search import Searcher
+from subspace_gui.ui.filter_bar import FilterBar, IndexSwitch
+from subspace_gui.ui.images import Thumbnails
+from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.theme import icon
+from subspace_gui.ui.tile_grid import TileGrid
+from subspace_gui.ui.tile_models import ItemModel
+from subspace_gui.ui.training_panel import TrainingPanel
+from subspace_gui.ui.widgets import (
+    GAP,
+    STRETCH,
+    Card,
+    ElidedLabel,
+    EmptyState,
+    action,
+    column,
+    holder,
+    label,
+    plain_tooltip,
+    row,
+    tool_button,
+)
+from subspace_gui.wording import count_of
+
+
+class FolderList(Card):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._shown: list = []
+        self.list = QListWidget()
+        self.list.setAccessibleName("Folders")
+        self.list.setIconSize(QSize(18, 18))
+        self.list.setMinimumHeight(30)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.rescan = action(
+            self, "Look for changes", "arrows-clockwise", lambda: session.add(ImportRequest())
+        )
+        self.remove = action(self, "Remove from the library", "trash", self._confirm_removal)
+        self.list.currentRowChanged.connect(lambda row: self.remove.setEnabled(row >= 0))
+        self._counts = ElidedLabel("muted")
+        buttons = tool_button(self.rescan), tool_button(self.remove)
+        self.fill(
+            row(label("FOLDERS", "heading"), STRETCH, *buttons, gap=0), self.list, self._counts
+        )
+        self.remove.setEnabled(False)
+        session.changed.connect(self._show_roots)
+        self._show_roots()
+
+    def _show_roots(self) -> None:
+        status = self._session.status
+        offline = f", {status.offline:,} offline" if status.offline else ""
+        self._counts.setText(count_of(status.files, "file") + offline)
+        if status.roots != self._shown:
+            self._shown = status.roots
+            self.list.clear()
+            for root in status.roots:
+                glyph = icon("file" if media_type(root) else "folder", "muted")
+                entry = QListWidgetItem(glyph, printable(root.name or root), self.list)
+                entry.setToolTip(plain_tooltip(printable(root)))
+
+    def _confirm_removal(self) -> None:
+        root = self._shown[self.list.currentRow()]
+        question = QMessageBox(self)
+        question.setWindowTitle("Remove from the library")
+        question.setTextFormat(Qt.TextFormat.PlainText)
+        question.setText(
+            f"Remove “{printable(root.name)}” from the library?\n\n"
+            "Its items, labels and marks are deleted. The files themselves are not touched."
+        )
+        remove = question.addButton("Remove", QMessageBox.ButtonRole.DestructiveRole)
+        question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+        remove.clicked.connect(lambda: self._session.remove(root))
+        question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        question.open()
+
+
+class LibraryPage(QWidget):
+    media_wanted = Signal()
+
+    def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self._session = session
+        self._listing: Job | None = None
+        self.items = ItemModel(session.browser, self)
+        self.grid = TileGrid(self.items, thumbnails, "Items")
+        self.grid.clicked.connect(self.grid.find_similar.trigger)
+        self.filters, self.empty = FilterBar(session), EmptyState()
+        self.filters.setMaximumWidth(500)
+        self.count = label(style="strong")
+        self.folders, self.training = FolderList(session), TrainingPanel(session)
+
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self.grid)
+        hint = ElidedLabel("muted")
+        hint.setText("Click one to search with it")
+        main = Card()
+        main.fill(row(IndexSwitch(session), self.count, hint, self.filters), self._stack)
+        side = holder(column(self.folders, self.training))
+        side.setFixedWidth(300)
+        self.setLayout(row(main, side, margin=GAP))
+
+        self.filters.changed.connect(self._list_items)
+        session.changed.connect(self._list_items)
+        session.ended.connect(self._list_items)
+        self._list_items()
+
+    def _list_items(self) -> None:
+        index, only = self._session.index, self.filters.filter
+
+        def work(searcher: Searcher) -> np.ndarray:
+            db = searcher.db
+            found = [
+                items.item_ids(db, space.id, only) for space in spaces.filled_spaces(db, index)
+            ]
+            return np.concatenate([np.empty(0, int), *found])
+
+        if self._listing:
+            self._listing.cancel()
+        self._listing = self._session.browser.submit(Job(work, self._show_items))
+
+    def _show_items(self, ids: np.ndarray) -> None:
+        self.items.show_ids(ids)
+        self.count.setText(count_of(len(ids), "item"))
+        self._stack.setCurrentWidget(self.grid if len(ids) else self.empty)
+        if self.filters.filter != Filter():
+            self.empty.say("No item passes the filters", step=("Clear them", self.filters.clear))
+        elif self._session.is_busy:
+            self.empty.say("Reading your media", "Items appear here as they are ready.")
+        else:
+            step = "Add media…", self.media_wanted.emit
+            self.empty.say("No items yet", "Drop videos, photos or folders here.", step)

@@ -1,0 +1,215 @@
+"""The Search page: a query, its hits, a preview and precision plots."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+
+from subspace_gui.library import marks
+from subspace_gui.library.items import Filter
+from subspace_gui.tasks.hits import Results
+from subspace_gui.tasks.precision import Precision, measure_precision
+from subspace_gui.tasks.queries import Query, Subject, make_query
+from subspace_gui.tasks.search import Searcher, SearchOptions
+from subspace_gui.ui.filter_bar import FilterBar
+from subspace_gui.ui.images import Thumbnails
+from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.plots import PrecisionPlots
+from subspace_gui.ui.preview_pane import PreviewPane
+from subspace_gui.ui.query_pane import QueryPane
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.tile_grid import TileGrid
+from subspace_gui.ui.tile_models import HitModel
+from subspace_gui.ui.widgets import GAP, Card, ElidedLabel, EmptyState, action, column
+
+
+class SearchPage(QWidget):
+    library_wanted = Signal()
+
+    def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self._session = session
+        self._history: list[Subject] = []
+        self._place = -1
+        self._query: Query | None = None
+        self._searched_index = session.index
+        self.results: Results | None = None
+        self._jobs: dict[str, Job] = {}
+
+        self.query_pane = QueryPane(session, thumbnails)
+        self.hits = HitModel(self)
+        self.grid = TileGrid(self.hits, thumbnails, "Hits")
+        self.preview = PreviewPane(thumbnails, self.grid)
+        self.plots, self.filters = PrecisionPlots(), FilterBar(session)
+        self.summary, self.empty = ElidedLabel("strong"), EmptyState()
+        self._lay_out()
+        self._connect()
+        self._say(
+            "Nothing to look for yet",
+            "Drop a clip or a picture on the query pane, paste a screenshot, or pick an item.",
+        )
+
+    def _lay_out(self) -> None:
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self.grid)
+        centre = Card()
+        centre.fill(self.summary, self.filters, self._stack)
+        upper = _splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
+        right = _splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
+        whole = _splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
+        self.setLayout(column(whole, margin=GAP))
+
+    def _connect(self) -> None:
+        self.query_pane.search_wanted.connect(self.search)
+        self.query_pane.options_changed.connect(self._run)
+        self.query_pane.history_step.connect(self._step)
+        self.query_pane.back.setShortcut(QKeySequence.StandardKey.Back)
+        self.query_pane.forward.setShortcut(QKeySequence.StandardKey.Forward)
+        self.preview.player.search_wanted.connect(self.search)
+        self.preview.marked.connect(self._mark)
+        self.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
+        self.grid.selectionModel().currentChanged.connect(self._show_current)
+        action(self.grid, "Play or pause", "play", self.preview.player.toggle.trigger, "Space")
+        self.filters.changed.connect(self._run)
+        self._session.changed.connect(self._follow_index)
+        self._session.ended.connect(self._search_again)
+
+    def close_files(self) -> None:
+        self.query_pane.player.close_file()
+        self.preview.player.close_file()
+
+    def search(self, subject: Subject) -> None:
+        self._history[self._place + 1 :] = [subject]
+        self._step(1)
+
+    def _step(self, step: int) -> None:
+        self._place += step
+        self.query_pane.show_history(self._place > 0, self._place < len(self._history) - 1)
+        self.query_pane.show_subject(self._history[self._place])
+        self._query = None
+        self._run()
+
+    def _follow_index(self) -> None:
+        if self._history and self._searched_index != self._session.index:
+            subject = self._history[self._place]
+            if item := subject.item:
+                # An item belongs to one index; the other is asked about the file's picture.
+                self.search(Subject((item.file,), time=item.start))
+            else:
+                self._query = None
+                self._run()
+
+    def _search_again(self) -> None:
+        """The library has changed, perhaps even its describer."""
+        self._query = None
+        self._run(keep_selection=True)
+
+    def _submit(self, name: str, job: Job) -> None:
+        """A job replaces the last one of its name, whose result is dropped."""
+        if name in self._jobs:
+            self._jobs[name].cancel()
+        self._jobs[name] = self._session.searcher.submit(job)
+
+    def _options(self) -> SearchOptions:
+        pane = self.query_pane
+        return SearchOptions(
+            pane.top.currentData(), pane.ranking.currentData(), self.filters.filter
+        )
+
+    def _run(self, *, keep_selection: bool = False) -> None:
+        if not self._history:
+            return
+        subject, known, options = self._history[self._place], self._query, self._options()
+        index = self._searched_index = self._session.index
+        worker = self._session.searcher
+
+        def work(searcher: Searcher) -> tuple[Query, Results]:
+            query = known or make_query(searcher.db, subject, index, worker.checkpoint)
+            return query, searcher.search(query, options)
+
+        for job in self._jobs.values():
+            job.cancel()
+        self.summary.setText("Searching…")
+        self._submit(
+            "search",
+            Job(
+                work,
+                done=lambda answer: self._show_results(answer[0], answer[1], keep_selection),
+                failed=lambda reason: self._say("This query cannot be searched", reason),
+            ),
+        )
+
+    def _say(self, heading: str, detail: str) -> None:
+        self.results = None
+        self.hits.show_hits([])
+        self.summary.setText("Hits")
+        self.preview.show_hit(None, [])
+        self.plots.hide()
+        step = "Pick from the library", self.library_wanted.emit
+        if self.filters.filter != Filter():
+            step = "Clear the filters", self.filters.clear
+        self.empty.say(heading, detail, step)
+        self._stack.setCurrentWidget(self.empty)
+
+    def _show_results(self, query: Query, results: Results, keep_selection: bool) -> None:
+        self._query, self._searched_index = query, query.index
+        self._session.show_index(query.index)
+        if not results.hits:
+            is_filtered = self.filters.filter != Filter()
+            self._say(
+                "No hits", f"There is no other item{' that passes the filters' * is_filtered}."
+            )
+            return
+        selected = self.grid.current_tile if keep_selection else None
+        ids = [hit.item.id for hit in results.hits]
+        self.results = results
+        self.summary.setText(results.summary)
+        self._stack.setCurrentWidget(self.grid)
+        self.plots.show()
+        self.hits.show_hits(results.hits)
+        row = ids.index(selected.item.id) if selected and selected.item.id in ids else 0
+        self.grid.setCurrentIndex(self.hits.index(row))
+        if not keep_selection and not self.filters.name.hasFocus():
+            self.grid.setFocus()
+        self._measure()
+
+    def _measure(self) -> None:
+        query, options, results = self._query, self._options(), self.results
+        if query and results:
+            job = Job(lambda s: measure_precision(s, query, options, results), self._show_precision)
+            self._submit("precision", job)
+
+    def _show_precision(self, precision: Precision) -> None:
+        self.plots.show_precision(precision)
+        self.hits.show_marks(precision.marks)
+        tile = self.grid.current_tile
+        self.preview.show_mark(tile.mark if tile else None)
+
+    def _show_current(self) -> None:
+        tile, query = self.grid.current_tile, self._query
+        if tile and query:
+            self.preview.show_hit(tile.hit, self.hits.hits)
+            self.preview.show_mark(tile.mark)
+            job = Job(lambda s: s.compare(query, tile.item), self.preview.show_comparison)
+            self._submit("compare", job)
+
+    def _mark(self, is_right: bool | None) -> None:
+        tile, query = self.grid.current_tile, self._query
+        if tile and query:
+
+            def work(searcher: Searcher) -> None:
+                with searcher.db.transaction():
+                    marks.set_mark(searcher.db, query.key, tile.item, is_right)
+
+            self._session.searcher.submit(Job(work, failed=self.summary.setText))
+            self._measure()
+
+
+def _splitter(orientation: Qt.Orientation, *panes: tuple[QWidget, int, int]) -> QSplitter:
+    """Each pane comes with its first size and its share of any extra room."""
+    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=GAP)
+    for position, (pane, _, stretch) in enumerate(panes):
+        splitter.addWidget(pane)
+        splitter.setStretchFactor(position, stretch)
+    splitter.setSizes([size for _, size, _ in panes])
+    return splitter

@@ -1,0 +1,127 @@
+"""An open library as the window sees it: its workers, its status and what it is busy with."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from subspace_gui.choices import INDEXES, SCENES
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.library.database import Database, connect, plain_errors
+from subspace_gui.progress import Progress, Task
+from subspace_gui.tasks import importing, training
+from subspace_gui.tasks.importing import ImportReport, ImportRequest
+from subspace_gui.tasks.status import Status, library_status
+from subspace_gui.tasks.training import TrainingReport
+from subspace_gui.ui.jobs import Job, Worker
+from subspace_gui.wording import count_of
+
+_REFRESH_MILLISECONDS = 700
+
+
+class Session(QObject):
+    changed = Signal()
+    """`status` or `index` is new."""
+    progressed = Signal(object)
+    """With a list of `Progress`."""
+    ended = Signal(str)
+    """An import, training or removal is over, one way or another. With a sentence that says how."""
+
+    def __init__(self, folder: Path, parent: QObject, *, create: bool) -> None:
+        super().__init__(parent)
+        self.folder = folder.absolute()
+        db = connect(folder, create=create)
+        try:
+            with plain_errors(folder):
+                self.status = library_status(db)
+        finally:
+            db.close()
+        self.index = SCENES
+        self._follow_filled_index()
+        # Separate workers, so that neither an import nor a slow search holds the thumbnails up.
+        self.writer = Worker(folder, self)
+        self.searcher = Worker(folder, self, interrupts_sql=True)
+        self.browser = Worker(folder, self, interrupts_sql=True)
+        self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
+        self._refresh_timer.timeout.connect(self.refresh)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self.writer.jobs)
+
+    def close(self) -> None:
+        workers = self.writer, self.searcher, self.browser
+        for worker in workers:
+            worker.cancel_all()
+        for worker in workers:
+            worker.close()
+
+    def show_index(self, index: str) -> None:
+        if index != self.index:
+            self.index = index
+            self.changed.emit()
+
+    def refresh(self) -> None:
+        self._refresh_timer.stop()
+        self.browser.submit(Job(lambda searcher: library_status(searcher.db), self._take_status))
+
+    def add(self, request: ImportRequest) -> None:
+        def summary(report: ImportReport) -> str:
+            read = f"Read {count_of(report.files_read, 'file')}." if report.files_read else ""
+            return " ".join([read or "No new files.", *report.notes])
+
+        self.write(lambda db: importing.import_media(db, request), summary)
+
+    def catch_up(self) -> None:
+        """Read what has changed, or was left unread, since the library was last open."""
+        if self.status.roots:
+            self.write(
+                lambda db: importing.import_media(db, ImportRequest()),
+                lambda report: (
+                    f"Read {count_of(report.files_read, 'file')}." * bool(report.files_read)
+                ),
+            )
+
+    def train(self, settings: TrainingSettings) -> None:
+        def summary(report: TrainingReport) -> str:
+            return f"Trained {report.settings.title} in {report.seconds:.1f} s."
+
+        index = self.index
+        self.write(lambda db: training.train(db, index, settings), summary)
+
+    def remove(self, root: Path) -> None:
+        self.write(lambda db: importing.remove_root(db, root), lambda _: f"Removed {root.name}.")
+
+    def write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
+        """Queue a task behind those that are already changing the library."""
+        self.writer.submit(
+            Job(
+                lambda searcher: task(searcher.db),
+                done=lambda result: self._end(summary(result)),
+                failed=self._end,
+                cancelled=lambda: self._end("Cancelled. What was finished is kept."),
+                progress=self._progress,
+            )
+        )
+        if len(self.writer.jobs) == 1:
+            self.progressed.emit([Progress("Starting")])
+
+    def _progress(self, steps: list[Progress]) -> None:
+        self.progressed.emit(steps)
+        if not self._refresh_timer.isActive():
+            self._refresh_timer.start()
+
+    def _end(self, message: str) -> None:
+        self.refresh()
+        self.ended.emit(message)
+
+    def _take_status(self, status: Status) -> None:
+        if status != self.status:
+            self.status = status
+            self._follow_filled_index()
+            self.changed.emit()
+
+    def _follow_filled_index(self) -> None:
+        if not self.status.items[self.index]:
+            self.index = next((index for index in INDEXES if self.status.items[index]), SCENES)

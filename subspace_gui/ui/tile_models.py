@@ -1,0 +1,135 @@
+"""What the tiles of a grid show: a search's hits, or any number of the library's items."""
+
+from collections import OrderedDict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QStringListModel, Qt
+
+from subspace_gui.library import items
+from subspace_gui.library.items import Item
+from subspace_gui.media.files import printable
+from subspace_gui.records import Kind
+from subspace_gui.tasks.hits import Hit
+from subspace_gui.ui.jobs import Job, Worker
+from subspace_gui.ui.widgets import plain_tooltip
+from subspace_gui.wording import count_of, timecode
+
+_PAGE = 128
+_KEPT_PAGES = 16
+
+
+def item_name(item: Item) -> str:
+    name = printable(item.path.name)
+    return name if item.row is None else f"{name}, row {item.row}"
+
+
+def item_detail(item: Item) -> str:
+    if item.kind == Kind.PICTURE_SET:
+        return f"Set of {count_of(item.frame_count, 'picture')}"
+    if item.start is not None and item.end is not None:
+        return f"{timecode(item.start)} – {timecode(item.end)}"
+    return count_of(item.frame_count, "row") if item.kind == Kind.ROWS else item.kind.capitalize()
+
+
+@dataclass(frozen=True)
+class Tile:
+    item: Item
+    hit: Hit | None = None
+    mark: bool | None = None
+
+    @property
+    def detail(self) -> str:
+        if self.hit is None:
+            return item_detail(self.item)
+        hamming = "" if self.hit.hamming is None else f" · Hamming {self.hit.hamming}"
+        return f"Similarity {self.hit.similarity:.2f}{hamming}"
+
+    @property
+    def description(self) -> str:
+        lines = [printable(self.item.path), self.detail, ", ".join(self.item.labels)]
+        return "\n".join(filter(None, [*lines, "Offline" * self.item.offline]))
+
+
+class TileModel(QStringListModel):
+    """The strings are empty. Qt asks for the row count once a row when it lays a grid out, and
+    this base class answers without a call into Python."""
+
+    def tile(self, row: int) -> Tile | None:
+        raise NotImplementedError
+
+    def data(self, index: QModelIndex | QPersistentModelIndex, role: int = 0) -> Any:
+        roles = Qt.ItemDataRole.ToolTipRole, Qt.ItemDataRole.AccessibleTextRole
+        if role in roles and (tile := self.tile(index.row())):
+            return plain_tooltip(tile.description) if role == roles[0] else tile.description
+        return None
+
+    def _repaint(self) -> None:
+        self.dataChanged.emit(self.index(0), self.index(self.rowCount() - 1))
+
+
+class HitModel(TileModel):
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.hits: list[Hit] = []
+        self._marks: dict[int, bool] = {}
+
+    def show_hits(self, hits: list[Hit]) -> None:
+        self.hits, self._marks = hits, {}
+        self.setStringList([""] * len(hits))
+
+    def show_marks(self, marks: dict[int, bool]) -> None:
+        self._marks = marks
+        self._repaint()
+
+    def tile(self, row: int) -> Tile | None:
+        if not 0 <= row < len(self.hits):
+            return None
+        hit = self.hits[row]
+        return Tile(hit.item, hit, self._marks.get(hit.item.id))
+
+
+class ItemModel(TileModel):
+    """Holds every id, and the details of the few pages that were last in view."""
+
+    def __init__(self, worker: Worker, parent: QObject) -> None:
+        super().__init__(parent)
+        self._worker = worker
+        self._ids = np.empty(0, int)
+        self._pages: OrderedDict[int, dict[int, Item]] = OrderedDict()
+        self._fresh: set[int] = set()
+        self._is_loading = False
+
+    def show_ids(self, ids: np.ndarray) -> None:
+        """Scroll position and selection are kept if the list only grew."""
+        old, self._ids = self._ids, ids
+        self._fresh = set()
+        if not np.array_equal(ids[: len(old)], old):
+            self.setStringList([])
+        self.insertRows(self.rowCount(), len(ids) - self.rowCount())
+        self._repaint()
+
+    def tile(self, row: int) -> Tile | None:
+        """None until its page has loaded."""
+        if not 0 <= row < len(self._ids):
+            return None
+        page = row // _PAGE
+        if page not in self._fresh and not self._is_loading:
+            self._load(page)
+        item = self._pages.get(page, {}).get(int(self._ids[row]))
+        return Tile(item) if item else None
+
+    def _load(self, page: int) -> None:
+        def keep(loaded: list[Item]) -> None:
+            self._is_loading = False
+            self._pages[page] = {item.id: item for item in loaded}
+            self._pages.move_to_end(page)
+            if len(self._pages) > _KEPT_PAGES:
+                self._fresh.discard(self._pages.popitem(last=False)[0])
+            self._repaint()
+
+        self._is_loading = True
+        self._fresh.add(page)
+        ids = self._ids[page * _PAGE : (page + 1) * _PAGE]
+        self._worker.submit(Job(lambda searcher: items.load_items(searcher.db, ids), keep))

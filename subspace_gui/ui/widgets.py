@@ -1,0 +1,167 @@
+"""Small pieces that every page is built from. Users' text is never taken for markup."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
+
+from subspace_gui.ui.theme import icon
+
+GAP = 8
+STRETCH = None
+Part = QWidget | QLayout | None
+
+
+def row(*parts: Part, margin: int = 0, gap: int = GAP) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, parts, margin, gap)
+
+
+def column(*parts: Part, margin: int = 0, gap: int = GAP) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, margin, gap)
+
+
+def _box(
+    direction: QBoxLayout.Direction, parts: tuple[Part, ...], margin: int, gap: int
+) -> QBoxLayout:
+    layout = QBoxLayout(direction)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(gap)
+    for part in parts:
+        if part is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def holder(layout: QLayout, style: str = "") -> QFrame:
+    frame = QFrame()
+    frame.setObjectName(style)
+    frame.setLayout(layout)
+    return frame
+
+
+class Card(QFrame):
+    def fill(self, *parts: Part) -> None:
+        self.setObjectName("card")
+        self.setLayout(column(*parts, margin=12))
+
+
+def label(text: str = "", style: str = "", *, wrap: bool = False) -> QLabel:
+    """`style` is a name in style.qss."""
+    made = QLabel(text)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setObjectName(style)
+    made.setWordWrap(wrap)
+    return made
+
+
+def plain_tooltip(text: str) -> str:
+    return f"<p style='white-space:pre'>{html.escape(text)}</p>" if text else ""
+
+
+class ElidedLabel(QLabel):
+    """One line that shortens itself to fit, with the whole text as its tooltip."""
+
+    def __init__(self, style: str = "") -> None:
+        super().__init__()
+        self.setObjectName(style)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def setText(self, text: str) -> None:
+        super().setText(text)
+        self.setToolTip(plain_tooltip(text))
+
+    def sizeHint(self) -> QSize:
+        return QSize(20, self.fontMetrics().height())
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideMiddle, self.width()
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
+
+
+def action(
+    owner: QWidget,
+    text: str,
+    icon_name: str | None,
+    slot: Callable[[], object],
+    shortcut: str | QKeySequence.StandardKey | None = None,
+) -> QAction:
+    """A command whose shortcut works while `owner` or anything in it has the focus."""
+    made = QAction(text, owner)
+    made.triggered.connect(lambda: slot())
+    if icon_name:
+        made.setIcon(icon(icon_name))
+    if shortcut:
+        made.setShortcut(QKeySequence(shortcut))
+        keys = made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+        made.setToolTip(f"{text} ({keys})")
+        if not owner.inherits("QMainWindow"):
+            made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+    owner.addAction(made)
+    return made
+
+
+def tool_button(command: QAction, *, with_text: bool = False) -> QToolButton:
+    made = QToolButton()
+    made.setDefaultAction(command)
+    made.setIconSize(QSize(18, 18))
+    if with_text:
+        made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    return made
+
+
+def button(
+    text: str, slot: Callable[[], object], icon_name: str | None = None, *, primary: bool = False
+) -> QPushButton:
+    made = QPushButton(f" {text}" if icon_name else text)
+    made.clicked.connect(lambda: slot())
+    made.setAutoDefault(False)
+    made.setObjectName("primary" if primary else "")
+    if icon_name:
+        made.setIcon(icon(icon_name, "on_accent" if primary else "text"))
+    return made
+
+
+class EmptyState(QWidget):
+    """A sentence where there is nothing to show, and the next step."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.detail = label(style="strong"), label(style="muted", wrap=True)
+        self._next_step: Callable[[], object] = lambda: None
+        self.button = button("", lambda: self._next_step())
+        for text in (self.heading, self.detail):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        centred = row(STRETCH, self.button, STRETCH)
+        self.setLayout(column(STRETCH, self.heading, self.detail, centred, STRETCH, margin=24))
+
+    def say(
+        self, heading: str, detail: str = "", step: tuple[str, Callable[[], object]] | None = None
+    ) -> None:
+        self.heading.setText(heading)
+        self.detail.setText(detail)
+        self.button.setVisible(step is not None)
+        if step:
+            self.button.setText(step[0])
+            self._next_step = step[1]

@@ -1,0 +1,183 @@
+"""The main window: its commands, drops and pastes, and which library is open."""
+
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import QByteArray, QRect, Qt
+from PySide6.QtGui import (
+    QActionGroup,
+    QCloseEvent,
+    QDragEnterEvent,
+    QDragLeaveEvent,
+    QDragMoveEvent,
+    QDropEvent,
+    QKeySequence,
+)
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QToolButton, QWidget
+
+from subspace_gui.errors import SubspaceError
+from subspace_gui.library.database import is_library
+from subspace_gui.media.files import printable
+from subspace_gui.ui import drops
+from subspace_gui.ui.preferences import default_library, preferences
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.theme import THEMES, apply_theme, icon
+from subspace_gui.ui.widgets import action, button, label
+from subspace_gui.ui.workspace import Workspace
+
+_Key = QKeySequence.StandardKey
+
+
+class MainWindow(QMainWindow):
+    workspace: Workspace
+
+    def __init__(self, library: Path, *, create: bool = True) -> None:
+        """Raises `SubspaceError` if `library` neither is nor can become one."""
+        super().__init__()
+        session = Session(library, self, create=create)
+        self._make_commands()
+        self.drop_hint = label(style="dropHint", wrap=True)
+        self.drop_hint.setParent(self)
+        self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.drop_hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.drop_hint.hide()
+        self.setAcceptDrops(True)
+        self._show_session(session)
+        self.resize(1280, 720)
+        self.restoreGeometry(cast(QByteArray, preferences().value("geometry", QByteArray())))
+
+    def _make_commands(self) -> None:
+        self._add_folder = action(self, "Add a folder…", "folder-plus", self._pick_folder, "Ctrl+D")
+        self._add_menu = QMenu(self)
+        self._add_menu.addAction(self._add_folder)
+        self._add_menu.addAction(
+            action(self, "Add files…", "file-plus", self._pick_files, "Ctrl+I")
+        )
+
+        self._open = action(self, "Open library…", "folder-open", self._pick_library, _Key.Open)
+        new = partial(self._pick_library, create=True)
+        self.paste = action(self, "Search with the clipboard", "clipboard", self._paste, _Key.Paste)
+        self._menu = QMenu(self)
+        self._menu.addActions([action(self, "New library…", "plus", new, _Key.New), self._open])
+        self._menu.addSeparator()
+        self._menu.addAction(self.paste)
+        self._menu.addAction(
+            action(self, "Try the sample", "play", lambda: self.workspace.try_sample())
+        )
+        themes, group = self._menu.addMenu(icon("circle-half"), "Theme"), QActionGroup(self)
+        for theme in THEMES:
+            choice = action(self, theme.capitalize(), None, partial(self._choose_theme, theme))
+            choice.setCheckable(True)
+            choice.setChecked(theme == preferences().value("theme", "system"))
+            themes.addAction(group.addAction(choice))
+        self._menu.addSeparator()
+        self._menu.addAction(action(self, "Quit", "sign-out", self.close, "Ctrl+Q"))
+
+    def _header_buttons(self) -> list[QWidget]:
+        add = button(
+            "Add media",
+            lambda: self._add_menu.popup(add.mapToGlobal(add.rect().bottomLeft())),
+            "plus-bold",
+            primary=True,
+        )
+        more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        more.setIcon(icon("dots-three-outline-vertical-fill"))
+        more.setAccessibleName("Menu")
+        more.setMenu(self._menu)
+        return [add, more]
+
+    def open_library(self, folder: Path, *, create: bool = False) -> None:
+        """The present library stays open if the other cannot be opened."""
+        try:
+            session = Session(folder, self, create=create)
+        except SubspaceError as error:
+            self.workspace.activity.say(str(error))
+            return
+        self.workspace.close_library()
+        self.workspace.session.deleteLater()
+        self._show_session(session)
+
+    def _show_session(self, session: Session) -> None:
+        self.workspace = Workspace(session, self._add_folder, self._open, self._header_buttons())
+        self.setCentralWidget(self.workspace)
+        is_default = session.folder == default_library()
+        self.setWindowTitle(
+            "Subspace" if is_default else f"{printable(session.folder.name)} – Subspace"
+        )
+        preferences().setValue("library", str(session.folder))
+        session.catch_up()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        preferences().setValue("geometry", self.saveGeometry())
+        self.workspace.close_library()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if drops.local_paths(event.mimeData()) or event.mimeData().hasImage():
+            self.dragMoveEvent(event)
+
+    def dragMoveEvent(self, event: QDragMoveEvent) -> None:
+        area = self._search_area(event)
+        self.drop_hint.setText("Drop to search" if area else "Drop to add to the library")
+        self.drop_hint.setGeometry(area or self.workspace.page_area())
+        self.drop_hint.raise_()
+        self.drop_hint.show()
+        _accept_as_copy(event)
+
+    def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
+        self.drop_hint.hide()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.drop_hint.hide()
+        paths = drops.local_paths(event.mimeData())
+        if len(paths) == 1 and is_library(paths[0]):
+            self.open_library(paths[0])
+        elif self._search_area(event):
+            if subject := drops.subject_of(event.mimeData()):
+                self.workspace.search(subject)
+        elif media := drops.addable(paths):
+            self.workspace.offer_to_add(media)
+        else:
+            self.workspace.activity.say(
+                "Only videos, pictures, .npz files and folders can be added."
+            )
+        _accept_as_copy(event)
+
+    def _search_area(self, event: QDropEvent) -> QRect | None:
+        area = self.workspace.search_area(event.position().toPoint())
+        # A picture that is not a file, as from a browser, can only be searched with.
+        return area or (None if drops.local_paths(event.mimeData()) else self.workspace.page_area())
+
+    def _paste(self) -> None:
+        data = QApplication.clipboard().mimeData()
+        if data and (subject := drops.subject_of(data)):
+            self.workspace.search(subject)
+        else:
+            self.workspace.activity.say("The clipboard holds no picture or file.")
+
+    def _pick_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Add a folder"):
+            self.workspace.offer_to_add([Path(folder)])
+
+    def _pick_files(self) -> None:
+        names, _ = QFileDialog.getOpenFileNames(self, "Add files", filter=drops.MEDIA_FILTER)
+        if names:
+            self.workspace.offer_to_add([Path(name) for name in names])
+
+    def _pick_library(self, *, create: bool = False) -> None:
+        title = "Choose an empty folder for the library" if create else "Open a library"
+        if folder := QFileDialog.getExistingDirectory(self, title):
+            self.open_library(Path(folder), create=create)
+
+    def _choose_theme(self, theme: str) -> None:
+        preferences().setValue("theme", theme)
+        apply_theme(cast(QApplication, QApplication.instance()), theme)
+
+
+def _accept_as_copy(event: QDropEvent) -> None:
+    # If a move were accepted, the file manager would delete the user's original.
+    if event.possibleActions() & Qt.DropAction.CopyAction:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+    else:
+        event.ignore()

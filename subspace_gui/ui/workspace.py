@@ -1,0 +1,114 @@
+"""Everything in the window that belongs to one open library."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QPoint, QRect
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+
+from subspace_gui.choices import FOLDER_LABELS, SCENES
+from subspace_gui.library.database import Database
+from subspace_gui.progress import Task
+from subspace_gui.tasks.importing import ImportRequest, import_media
+from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.sample import make_sample
+from subspace_gui.ui.activity_bar import ActivityBar
+from subspace_gui.ui.add_sheet import AddSheet
+from subspace_gui.ui.images import Thumbnails
+from subspace_gui.ui.library_page import LibraryPage
+from subspace_gui.ui.preferences import data_folder
+from subspace_gui.ui.search_page import SearchPage
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.welcome_page import WelcomePage
+from subspace_gui.ui.widgets import STRETCH, column, holder, row
+
+SEARCH_TAB, LIBRARY_TAB = range(2)
+_SAMPLE_QUERY_TIME = 4.2
+
+
+class Workspace(QWidget):
+    def __init__(
+        self, session: Session, add_folder: QAction, open_library: QAction, buttons: list[QWidget]
+    ) -> None:
+        """`buttons` go at the right of the header."""
+        super().__init__()
+        self.session = session
+        thumbnails = Thumbnails(session.browser, self)
+        self.welcome = WelcomePage(add_folder, open_library, self.try_sample)
+        self.search_page = SearchPage(session, thumbnails)
+        self.library_page = LibraryPage(session, thumbnails)
+        self.activity = ActivityBar(session)
+        self._pages = [self.search_page, self.library_page]
+        self._stack = QStackedWidget()
+        for page in (self.welcome, *self._pages):
+            self._stack.addWidget(page)
+        self.tabs = QTabBar(drawBase=False)
+        self.tabs.addTab("Search")
+        self.tabs.addTab("Library")
+        self.tabs.setCurrentIndex(LIBRARY_TAB)
+        header = row(self.tabs, STRETCH, *buttons)
+        header.setContentsMargins(8, 0, 8, 0)
+        self.setLayout(column(holder(header, "header"), self._stack, self.activity, gap=0))
+
+        self.tabs.currentChanged.connect(self._show_page)
+        for signal in (session.changed, session.progressed, session.ended):
+            signal.connect(self._show_page)
+        self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
+        self.library_page.media_wanted.connect(add_folder.trigger)
+        self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
+        self._show_page()
+
+    def close_library(self) -> None:
+        self.search_page.close_files()
+        self.session.close()
+
+    def search(self, subject: Subject) -> None:
+        if not any(self.session.status.items.values()):
+            self.activity.say("There is nothing to search in yet. Add some media first.")
+            return
+        self.tabs.setCurrentIndex(SEARCH_TAB)
+        self.search_page.search(subject)
+
+    def offer_to_add(self, paths: list[Path]) -> None:
+        def add() -> None:
+            self.session.add(sheet.request)
+            self.tabs.setCurrentIndex(LIBRARY_TAB)
+
+        sheet = AddSheet(self.session, paths, self)
+        sheet.accepted.connect(add)
+        sheet.open()
+
+    def try_sample(self) -> None:
+        folder = data_folder() / "Sample"
+
+        def task(db: Database) -> Task[Path]:
+            clip = yield from make_sample(folder)
+            yield from import_media(db, ImportRequest([folder], SCENES, False, FOLDER_LABELS))
+            return clip
+
+        def show(clip: Path) -> str:
+            self.tabs.setCurrentIndex(SEARCH_TAB)
+            self.search_page.search(Subject((clip,), time=_SAMPLE_QUERY_TIME))
+            return (
+                "This is a search with one frame of the sample. Double-click a hit to try another."
+            )
+
+        self.session.write(task, show)
+
+    def search_area(self, point: QPoint) -> QRect | None:
+        """The area in which a drop searches, if `point` is in it. Both are in this widget."""
+        pane = self.search_page.query_pane
+        tab = self.tabs.tabRect(SEARCH_TAB).translated(self.tabs.mapTo(self, QPoint()))
+        if self.tabs.isEnabled() and tab.contains(point):
+            self.tabs.setCurrentIndex(SEARCH_TAB)
+        area = QRect(pane.mapTo(self, QPoint()), pane.size())
+        return area if pane.isVisible() and (area.contains(point) or tab.contains(point)) else None
+
+    def page_area(self) -> QRect:
+        return self._stack.geometry().adjusted(8, 8, -8, -8)
+
+    def _show_page(self) -> None:
+        is_empty = not self.session.status.roots and not self.session.is_busy
+        self.tabs.setEnabled(not is_empty)
+        page = self.welcome if is_empty else self._pages[self.tabs.currentIndex()]
+        self._stack.setCurrentWidget(page)
