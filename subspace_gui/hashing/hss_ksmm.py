@@ -19,7 +19,6 @@ from subspace_gui.subspace import Subspaces, similarities
 
 _REDUCED_SIZE = 96
 _MAX_RANK = 16
-_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,6 @@ class HssKsmm(Hasher):
             codes[data.example_owners],
             hinge_weight=settings.hinge_weight,
             nuclear_weight=settings.nuclear_weight,
-            rounds=_ROUNDS,
         )
 
         rank = int(np.clip(np.count_nonzero(machines.eigenvalues, axis=1).max(), 1, _MAX_RANK))

@@ -19,6 +19,9 @@ import numpy as np
 
 from subspace_gui.progress import Progress, Task
 
+# Small problems can afford more rounds. The unit is one cubed matrix size.
+_WORK_BUDGET = 5e8
+_FEWEST_ROUNDS, _MOST_ROUNDS = 8, 200
 _ADMM_STEPS_PER_ROUND = 4
 _OVER_RELAXATION = 1.6
 
@@ -58,17 +61,19 @@ def fit_machines(
     *,
     hinge_weight: float,
     nuclear_weight: float,
-    rounds: int,
 ) -> Task[Machines]:
     """One machine for each column of `labels` (n, n_bits; ±1) on `examples` (n, size, size)."""
     stage = "Fitting hash functions"
-    triangle = _Triangle(examples.shape[1])
+    size, n_bits = examples.shape[1], labels.shape[1]
+    round_cost = n_bits * (size**3 + len(examples) ** 2 / 8)
+    rounds = int(np.clip(_WORK_BUDGET / round_cost, _FEWEST_ROUNDS, _MOST_ROUNDS))
+    triangle = _Triangle(size)
     features = triangle.flatten(examples)
     yield Progress(stage, 0, rounds)
     dual = _DualSvm(features @ features.T, labels, hinge_weight)
     yield Progress(stage, 0, rounds)
 
-    clipped = pull = np.zeros((labels.shape[1], features.shape[1]), np.float32)
+    clipped = pull = np.zeros((n_bits, features.shape[1]), np.float32)
     for done in range(1, rounds + 1):
         # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
         coefficients, offsets = dual.improve(features @ pull.T)
@@ -81,7 +86,7 @@ def fit_machines(
 
         hinges = np.maximum(0, 1 - labels * (features @ weights.T + offsets))
         penalty = np.sum(values**2 / 2 + nuclear_weight * np.abs(values))
-        loss = (penalty + hinge_weight * hinges.sum()) / labels.shape[1]
+        loss = (penalty + hinge_weight * hinges.sum()) / n_bits
         yield Progress(stage, done, rounds, float(loss))
 
     order = np.argsort(-np.abs(values), axis=1)

@@ -108,6 +108,17 @@ def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tupl
 
 def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int = 0) -> np.ndarray:
     """The sorted ids, above `after`, of the space's items that pass the filter."""
+    return np.sort(_select_ids(db, space_id, only, after, ""))
+
+
+def item_ids_by_file(db: Database, space_id: int, only: Filter) -> np.ndarray:
+    """The same, in the order in which the files were found."""
+    return _select_ids(db, space_id, only, 0, "ORDER BY file_id, start")
+
+
+def _select_ids(
+    db: Database, space_id: int, only: Filter | None, after: int, order: str
+) -> np.ndarray:
     only = only or Filter()
     conditions, values = _file_conditions(db, only)
     query = "SELECT id FROM items WHERE space_id = ? AND id > ?"
@@ -124,9 +135,9 @@ def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int
         values.append(only.label)
     # One string is many times faster to fetch than a row for each id.
     (joined,) = db.execute(
-        f"SELECT group_concat(id, ' ') FROM ({query})", (space_id, after, *values)
+        f"SELECT group_concat(id, ' ') FROM ({query} {order})", (space_id, after, *values)
     ).fetchone()
-    return np.sort(np.fromstring(joined or "", np.int64, sep=" "))
+    return np.fromstring(joined or "", np.int64, sep=" ")
 
 
 def _file_conditions(db: Database, only: Filter) -> tuple[list[str], list[object]]:

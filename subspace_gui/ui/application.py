@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
@@ -62,12 +62,16 @@ def run(library: Path | None) -> int:
         _message_box(str(error)).exec()
         return 1
     window.show()
-    # Qt objects must be collected on this thread, and what has just been imported never needs to.
+    collect_on_this_thread(window)
+    return app.exec()
+
+
+def collect_on_this_thread(owner: QObject) -> None:
+    """Python would otherwise free Qt objects on whichever worker set a collection off."""
+    # What exists by now lives on anyway, and going through it would stall the window.
     gc.freeze()
     collector = GarbageCollector()
-    status = app.exec()
-    collector.timer.stop()
-    return status
+    owner.destroyed.connect(lambda: collector.timer.stop())
 
 
 class _BugReporter:

@@ -98,6 +98,7 @@ class LibraryPage(QWidget):
         self.grid.clicked.connect(self.grid.find_similar.trigger)
         self.filters, self.empty = FilterBar(session), EmptyState()
         self.filters.setMaximumWidth(500)
+        self.setFocusProxy(self.grid)
         self.count = label(style="strong")
         self.folders, self.training = FolderList(session), TrainingPanel(session)
 
@@ -123,7 +124,8 @@ class LibraryPage(QWidget):
         def work(searcher: Searcher) -> np.ndarray:
             db = searcher.db
             found = [
-                items.item_ids(db, space.id, only) for space in spaces.filled_spaces(db, index)
+                items.item_ids_by_file(db, space.id, only)
+                for space in spaces.filled_spaces(db, index)
             ]
             return np.concatenate([np.empty(0, int), *found])
 

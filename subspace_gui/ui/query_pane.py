@@ -64,7 +64,7 @@ class QueryPane(Card):
         self.player = Player(thumbnails, picture_aspect=4 / 3)
         self.player.clear("Drop or paste a clip, a screenshot or a face here")
         self.player.search_wanted.connect(self.search_wanted)
-        self.name, self._detail = ElidedLabel("strong"), ElidedLabel("muted")
+        self.name, self.detail = ElidedLabel("strong"), ElidedLabel("muted")
         self.back = action(self, "Back", "caret-left", lambda: self.history_step.emit(-1))
         self.forward = action(self, "Forward", "caret-right", lambda: self.history_step.emit(1))
 
@@ -83,7 +83,7 @@ class QueryPane(Card):
         self.fill(
             row(label("QUERY", "heading"), STRETCH, history),
             self.player,
-            column(self.name, self._detail, gap=2),
+            column(self.name, self.detail, gap=2),
             button("Choose a file…", self.choose_file, "file-search"),
             STRETCH,
             IndexSwitch(session),
@@ -92,11 +92,11 @@ class QueryPane(Card):
         self.setMinimumWidth(264)
         self.show_history(False, False)
         self.name.hide()
-        self._detail.hide()
+        self.detail.hide()
 
     def show_subject(self, subject: Subject) -> None:
         self.player.show_subject(subject)
-        for line, text in zip((self.name, self._detail), describe_subject(subject), strict=True):
+        for line, text in zip((self.name, self.detail), describe_subject(subject), strict=True):
             line.setText(text)
             line.setVisible(bool(text))
 

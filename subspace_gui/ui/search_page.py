@@ -58,6 +58,7 @@ class SearchPage(QWidget):
         right = _splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
         whole = _splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
         self.setLayout(column(whole, margin=GAP))
+        self.setFocusProxy(self.grid)
 
     def _connect(self) -> None:
         self.query_pane.search_wanted.connect(self.search)
@@ -102,7 +103,7 @@ class SearchPage(QWidget):
     def _search_again(self) -> None:
         """The library has changed, perhaps even its describer."""
         self._query = None
-        self._run(keep_selection=True)
+        self._run(keep_selection=self.results is not None)
 
     def _submit(self, name: str, job: Job) -> None:
         """A job replaces the last one of its name, whose result is dropped."""

@@ -102,12 +102,12 @@ class ItemModel(TileModel):
         self._is_loading = False
 
     def show_ids(self, ids: np.ndarray) -> None:
-        """Scroll position and selection are kept if the list only grew."""
-        old, self._ids = self._ids, ids
-        self._fresh = set()
-        if not np.array_equal(ids[: len(old)], old):
-            self.setStringList([])
-        self.insertRows(self.rowCount(), len(ids) - self.rowCount())
+        """The scroll position is kept, so items can stream in while the user looks."""
+        self._ids, self._fresh = ids, set()
+        if (surplus := self.rowCount() - len(ids)) > 0:
+            self.removeRows(len(ids), surplus)
+        else:
+            self.insertRows(self.rowCount(), -surplus)
         self._repaint()
 
     def tile(self, row: int) -> Tile | None:

@@ -48,7 +48,9 @@ class Workspace(QWidget):
         self.tabs.setCurrentIndex(LIBRARY_TAB)
         header = row(self.tabs, STRETCH, *buttons)
         header.setContentsMargins(8, 0, 8, 0)
-        self.setLayout(column(holder(header, "header"), self._stack, self.activity, gap=0))
+        bar = holder(header, "header")
+        bar.setMinimumHeight(42)
+        self.setLayout(column(bar, self._stack, self.activity, gap=0))
 
         self.tabs.currentChanged.connect(self._show_page)
         for signal in (session.changed, session.progressed, session.ended):
@@ -99,7 +101,7 @@ class Workspace(QWidget):
         """The area in which a drop searches, if `point` is in it. Both are in this widget."""
         pane = self.search_page.query_pane
         tab = self.tabs.tabRect(SEARCH_TAB).translated(self.tabs.mapTo(self, QPoint()))
-        if self.tabs.isEnabled() and tab.contains(point):
+        if self.tabs.isVisible() and tab.contains(point):
             self.tabs.setCurrentIndex(SEARCH_TAB)
         area = QRect(pane.mapTo(self, QPoint()), pane.size())
         return area if pane.isVisible() and (area.contains(point) or tab.contains(point)) else None
@@ -109,6 +111,8 @@ class Workspace(QWidget):
 
     def _show_page(self) -> None:
         is_empty = not self.session.status.roots and not self.session.is_busy
-        self.tabs.setEnabled(not is_empty)
+        self.tabs.setVisible(not is_empty)
         page = self.welcome if is_empty else self._pages[self.tabs.currentIndex()]
-        self._stack.setCurrentWidget(page)
+        if page is not self._stack.currentWidget():
+            self._stack.setCurrentWidget(page)
+            page.setFocus()
