@@ -41,6 +41,11 @@ class Piece:
     labels: tuple[str, ...] = ()
     """Labels that the file itself carries."""
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        # Arriving from a worker through `__init__`, which is Python code, lets the window's
+        # thread run between the pieces of a huge file.
+        return Piece, tuple(vars(self).values())
+
 
 @dataclass(frozen=True)
 class DescriberId:

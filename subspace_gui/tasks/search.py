@@ -55,6 +55,13 @@ class Searcher:
         self.db = db
         self._cache = CodeCache()
 
+    def warm_up(self) -> None:
+        """Load ahead of time what the first search would wait for."""
+        with self.db.snapshot():
+            for space in spaces.filled_spaces(self.db):
+                if codes := self._cache.codes(self.db, space):
+                    hamming.shortlist(codes.codes[:1], codes.codes, SHORTLIST)
+
     def search(self, query: Query, options: SearchOptions) -> Results:
         with self.db.snapshot():
             searched = self._spaces(query)

@@ -71,7 +71,8 @@ def collect_on_this_thread(owner: QObject) -> None:
     # What exists by now lives on anyway, and going through it would stall the window.
     gc.freeze()
     collector = GarbageCollector()
-    owner.destroyed.connect(lambda: collector.timer.stop())
+    collector.timer.setParent(owner)
+    owner.setProperty("collector", collector)
 
 
 class _BugReporter:

@@ -12,6 +12,7 @@ from subspace_gui.library.database import Database, connect, plain_errors
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks import importing, training
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
+from subspace_gui.tasks.search import Searcher
 from subspace_gui.tasks.status import Status, library_status
 from subspace_gui.tasks.training import TrainingReport
 from subspace_gui.ui.jobs import Job, Worker
@@ -114,6 +115,7 @@ class Session(QObject):
 
     def _end(self, message: str) -> None:
         self.refresh()
+        self.searcher.submit(Job(Searcher.warm_up))
         self.ended.emit(message)
 
     def _take_status(self, status: Status) -> None:
