@@ -44,6 +44,7 @@ class Library:
         find: str | None = None,
         sets: bool | None = None,
         labels: PathLike | None = None,
+        sampling: str | None = None,
         scene_features: str | None = None,
         face_features: str | None = None,
         train: bool = True,
@@ -56,6 +57,7 @@ class Library:
             find,
             sets,
             None if labels is None else os.fspath(labels),
+            sampling,
             {index: name for index, name in describers.items() if name},
             train,
         )

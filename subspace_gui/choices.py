@@ -7,6 +7,7 @@ FACES = "faces"
 INDEXES = (SCENES, FACES)
 FIND = (*INDEXES, "both")
 DESCRIBERS = {SCENES: ("builtin", "gradients"), FACES: ("builtin",)}
+SAMPLING = ("quick", "auto", "thorough")
 RANKINGS = ("refined", "hamming", "exact")
 FOLDER_LABELS = "folders"
 

@@ -30,11 +30,15 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
 
 
 def fit_subspace(
-    vectors: np.ndarray, max_dimension: int = MAX_DIMENSION, weight_power: float = 1.0
+    vectors: np.ndarray,
+    max_dimension: int = MAX_DIMENSION,
+    weight_power: float = 1.0,
+    weakest: float = _NOISE_FLOOR,
 ) -> np.ndarray:
     """The axes of `vectors` (n, n_features), weighted by singular value ** `weight_power`.
 
-    The mean is not removed: it is all that a single picture or a still shot has.
+    The mean is not removed: it is all that a single picture or a still shot has. Directions
+    whose singular value is under `weakest` times the first are dropped.
     """
     if not np.any(vectors):
         raise ValueError("A subspace needs at least one vector that is not zero.")
@@ -46,7 +50,7 @@ def fit_subspace(
         vectors.astype(np.float64), origin, maxComponents=max_dimension
     )
     strengths = np.sqrt(np.maximum(energies.ravel(), 0))
-    kept = strengths > _NOISE_FLOOR * strengths[0]
+    kept = strengths > weakest * strengths[0]
     weights = strengths[kept] ** weight_power
     weights /= np.sum(weights**4) ** 0.25
     return (directions[kept] * weights[:, None]).astype(np.float32)

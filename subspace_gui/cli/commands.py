@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 import subspace_gui
-from subspace_gui.choices import DESCRIBERS, FACES, FIND, INDEXES, RANKINGS, SCENES
+from subspace_gui.choices import DESCRIBERS, FACES, FIND, INDEXES, RANKINGS, SAMPLING, SCENES
 from subspace_gui.cli import output
 from subspace_gui.errors import LibraryError, SubspaceError
 from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSettings
@@ -58,13 +58,18 @@ def program() -> None:
     metavar="folders|FILE.csv",
     help="Label by the first folder below PATH, or by rows of “path, label”.",
 )
+@click.option(
+    "--sampling",
+    type=click.Choice(SAMPLING),
+    help="Of videos. quick: keyframes only. thorough: every half second.  [default: auto]",
+)
 @click.option("--scene-features", type=click.Choice(DESCRIBERS[SCENES]), help="Scene describer.")
 @click.option("--face-features", type=click.Choice(DESCRIBERS[FACES]), help="Face describer.")
 @click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
 def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
     """Create or update a library, then train if it is due.
 
-    Without a PATH, rescans. --find, --sets and --labels are remembered for each PATH.
+    Without a PATH, rescans. --find, --sets, --labels and --sampling are remembered for each PATH.
     """
     if missing := [path for path in paths if not path.exists()]:
         raise SubspaceError(f"There is nothing at {missing[0]}.")

@@ -15,8 +15,9 @@ from subspace_gui.features.segments import Segmenter
 from subspace_gui.features.tracks import Tracker
 from subspace_gui.media.arrays import read_dataset
 from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.media.keyframes import LONGEST_GAP
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, read_photo, shrink, thumbnail
-from subspace_gui.media.sampling import LONGEST_GAP, dense_gap, sample_evenly
+from subspace_gui.media.sampling import dense_gap, sample, sample_evenly
 from subspace_gui.media.video import Video
 from subspace_gui.records import Kind, Piece, Reading
 from subspace_gui.subspace import unit_rows
@@ -33,6 +34,7 @@ class Recipe:
     describer_name: str | None
     as_sets: bool = False
     labelled: bool = False
+    sampling: str = "auto"
 
     @property
     def describer(self) -> Describer:
@@ -42,9 +44,11 @@ class Recipe:
     def expects_crops(self) -> bool:
         return self.index == FACES and (self.as_sets or self.labelled)
 
-    def key(self) -> str:
+    def key(self, type_: MediaType | None) -> str:
+        """Only what makes a difference to this type of file."""
         describer = self.describer.id
         flags = ["sets"] * self.as_sets + ["crops"] * self.expects_crops
+        flags += [self.sampling] * (type_ == MediaType.VIDEO)
         return " ".join([describer.name, str(describer.version), *flags])
 
 
@@ -53,12 +57,12 @@ def working_side(indexes: list[str]) -> int:
     return DETECTION_SIDE if FACES in indexes else THUMBNAIL_SIDE
 
 
-def read_file(path: Path, recipes: list[Recipe]) -> Reading:
+def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
     """One decode serves all `recipes`. A file that cannot be used comes back with its problem."""
     try:
         match media_type(path):
             case MediaType.VIDEO:
-                return _read_video(path, recipes)
+                return _read_video(path, recipes, threads)
             case MediaType.ARRAY:
                 return _read_array(path, recipes)
             case _:
@@ -67,17 +71,24 @@ def read_file(path: Path, recipes: list[Recipe]) -> Reading:
         return Reading(problem=str(error))
 
 
-def _read_video(path: Path, recipes: list[Recipe]) -> Reading:
+def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
     collectors = {
         recipe.describer.id: Tracker(recipe.describer)
         if recipe.index == FACES
         else Segmenter(recipe.describer, whole_clip=recipe.as_sets)
         for recipe in recipes
     }
-    with Video(path, threads=1) as video:
-        as_set = any(recipe.as_sets for recipe in recipes)
-        gap = dense_gap(video.declared_duration) if as_set else LONGEST_GAP
-        for frame in sample_evenly(video, working_side([r.index for r in recipes]), gap):
+    side, mode = working_side([recipe.index for recipe in recipes]), recipes[0].sampling
+    # A face cannot be followed from one keyframe to the next.
+    if mode == "auto" and any(recipe.index == FACES for recipe in recipes):
+        mode = "thorough"
+    with Video(path, threads) as video:
+        gap = dense_gap(video.declared_duration)
+        is_short_set = gap < LONGEST_GAP and recipes[0].as_sets and mode != "quick"
+        frames = (
+            sample_evenly(video, side, gap) if is_short_set else sample(video, side, mode, threads)
+        )
+        for frame in frames:
             for collector in collectors.values():
                 collector.add(frame)
         duration = video.time + video.frame_interval

@@ -7,8 +7,9 @@ import numpy as np
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.face_finder import Face, find_faces
 from subspace_gui.features.scene_builtin import SceneBuiltin
+from subspace_gui.features.segments import CutFinder
+from subspace_gui.media.keyframes import LONGEST_GAP
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
-from subspace_gui.media.sampling import LONGEST_GAP
 from subspace_gui.media.video import Frame
 from subspace_gui.records import Kind, Piece
 from subspace_gui.subspace import fit_subspace
@@ -39,14 +40,13 @@ class Tracker:
     def __init__(self, describer: Describer) -> None:
         self._describer = describer
         self._scenes = SceneBuiltin()
-        self._last_scene = np.zeros(self._scenes.id.n_features)
+        self._cuts = CutFinder(self._scenes)
         self._live: list[_Track] = []
         self._ended: list[tuple[float, Piece]] = []
 
     def add(self, frame: Frame) -> None:
         scene = self._scenes.describe(shrink(frame.picture, THUMBNAIL_SIDE))
-        is_cut = scene @ self._last_scene < self._scenes.cut_cosine
-        self._last_scene = scene
+        is_cut = self._cuts.is_cut_before(scene)
         waiting = []
         for track in self._live:
             if is_cut or frame.time - track.times[-1] > _LONGEST_ABSENCE:

@@ -5,6 +5,7 @@ matrices directly, in a reduced space that all bits share. Encoding then needs n
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -30,7 +31,7 @@ class HssKsmm(Hasher):
     reduction: np.ndarray
     """(n_features, size), with orthonormal columns."""
     eigenvectors: np.ndarray
-    """(size, rank, n_bits): the directions of each bit's matrix."""
+    """(size, rank, n_bits), float16: the directions of each bit's matrix."""
     eigenvalues: np.ndarray
     """(rank, n_bits)."""
     offsets: np.ndarray
@@ -60,15 +61,19 @@ class HssKsmm(Hasher):
         offsets = machines.offsets + np.sum(mean_energy * machines.eigenvalues[:, rank:], axis=1)
         hasher = cls(
             reduction,
-            np.ascontiguousarray(machines.eigenvectors[:, :rank].T),
+            np.ascontiguousarray(machines.eigenvectors[:, :rank].T, np.float16),
             np.ascontiguousarray(machines.eigenvalues[:, :rank].T),
             offsets,
         )
         return hasher, pack(codes)
 
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        return self.eigenvectors.reshape(len(self.eigenvectors), -1).astype(np.float32)
+
     def margins(self, subspaces: Subspaces) -> np.ndarray:
         axes = _reduce(subspaces, self.reduction).axes
-        along = axes @ self.eigenvectors.reshape(len(self.eigenvectors), -1)
+        along = axes @ self._directions
         energy = np.square(along, out=along).reshape(len(axes), *self.eigenvalues.shape)
         per_axis = np.einsum("arb,rb->ab", energy, self.eigenvalues)
         return subspaces.sum_by_subspace(per_axis) + self.offsets

@@ -1,5 +1,6 @@
 """Reading, shrinking and thumbnailing still pictures."""
 
+import io
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,7 +16,10 @@ from subspace_gui.media.files import check_readable
 THUMBNAIL_SIDE = 288
 MAX_PIXELS = 1_000_000_000
 
-_THUMBNAIL_QUALITY = 60
+_THUMBNAIL_QUALITY = 70
+# Footage has a thousand segments an hour, and their thumbnails would be most of the library.
+_COMPACT_BYTES = 3400
+_COMPACT_STEPS = ((288, 55), (256, 35), (208, 25), (160, 20))
 
 pillow_heif.register_heif_opener(thumbnails=False)
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
@@ -100,3 +104,14 @@ def crop(picture: np.ndarray, box: np.ndarray, margin: float = 0.0) -> np.ndarra
 def thumbnail(picture: np.ndarray) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, _THUMBNAIL_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
     return cv2.imencode(".jpg", shrink(picture, THUMBNAIL_SIDE), options)[1].tobytes()
+
+
+def compact_thumbnail(picture: np.ndarray) -> bytes:
+    """The best WebP that fits a budget. It takes longer to make than a `thumbnail`."""
+    for side, quality in _COMPACT_STEPS:
+        encoded = io.BytesIO()
+        small = cv2.cvtColor(shrink(picture, side), cv2.COLOR_BGR2RGB)
+        Image.fromarray(small).save(encoded, "WEBP", quality=quality, method=2)
+        if encoded.tell() <= _COMPACT_BYTES:
+            break
+    return encoded.getvalue()

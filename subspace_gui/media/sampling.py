@@ -1,10 +1,15 @@
-"""Choosing which frames of a video to look at."""
+"""Which frames of a video to look at, in each sampling mode."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from subspace_gui.media.keyframes import LONGEST_GAP, SHOT_GAP, sample_packets
+from subspace_gui.media.packets import PacketReader, Undecodable
 from subspace_gui.media.video import Frame, Video
 
-LONGEST_GAP = 0.5
+# In pixels. Up to 480p, or a few seconds of HD, a thorough reading costs too little to forgo.
+_CHEAP_RATE = 13e6
+_CHEAP_FILE = 4e8
 _FRAMES_OF_A_SHORT_CLIP = 24
 
 
@@ -14,7 +19,7 @@ def dense_gap(duration: float) -> float:
 
 
 def sample_evenly(video: Video, max_side: int, gap: float = LONGEST_GAP) -> Iterator[Frame]:
-    """Frames at most `gap` seconds apart, where the video has that many."""
+    """Decode everything from here on, and give frames at most `gap` seconds apart."""
     due = video.time
     while True:
         if video.time + video.frame_interval > due + 1e-3 and (frame := video.frame(max_side)):
@@ -22,3 +27,27 @@ def sample_evenly(video: Video, max_side: int, gap: float = LONGEST_GAP) -> Iter
             yield frame
         if not video.advance():
             return
+
+
+def sample(video: Video, max_side: int, mode: str, threads: int = 1) -> Iterator[Frame]:
+    """Frames in order of time, by one of `choices.SAMPLING`. Leaves `video.time` at the end."""
+    pixel_rate = video.width * video.height / video.frame_interval
+    is_small = 0 < pixel_rate * video.declared_duration <= _CHEAP_FILE
+    if mode == "auto" and (is_small or pixel_rate <= _CHEAP_RATE):
+        mode = "thorough"
+    latest = -1.0
+    if mode == "quick" or not is_small:
+        with suppress(Undecodable):
+            reader = PacketReader(video)
+            # In a file that was trimmed without re-encoding, the first keyframe is never shown.
+            if first := video.frame(max_side):
+                latest = first.time
+                yield first
+            for frame in sample_packets(reader, max_side, mode, threads):
+                if frame.time > latest:
+                    latest = frame.time
+                    yield frame
+            video.time = reader.last_time
+            return
+    if video.seek(max(video.time, latest + video.frame_interval)):
+        yield from sample_evenly(video, max_side, LONGEST_GAP if mode == "thorough" else SHOT_GAP)

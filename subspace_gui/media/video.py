@@ -1,21 +1,17 @@
 """Decoding a video with OpenCV, frame by frame, with honest times."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import cv2
 import numpy as np
 
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media import mp4
+from subspace_gui.media.capture import open_capture
 from subspace_gui.media.files import check_readable
 from subspace_gui.media.pictures import shrink
-
-# Problems are reported once per file, by name, instead of as decoder chatter on standard error.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 _USUAL_RATE = 25.0
 # Decoding on is cheaper than seeking for about this long.
@@ -41,17 +37,19 @@ class Video:
         """What the file claims; 0 if it claims nothing. It can be wrong."""
         numerator, denominator = self._get(cv2.CAP_PROP_SAR_NUM), self._get(cv2.CAP_PROP_SAR_DEN)
         self._pixel_aspect = numerator / denominator if numerator > 0 < denominator else 1.0
-        if self._get(cv2.CAP_PROP_ORIENTATION_META) % 180:
-            self._pixel_aspect = 1 / self._pixel_aspect
-        self.width = round(self._get(cv2.CAP_PROP_FRAME_WIDTH) * self._pixel_aspect)
-        self.height = round(self._get(cv2.CAP_PROP_FRAME_HEIGHT))
+        self._quarter_turns = round(self._get(cv2.CAP_PROP_ORIENTATION_META) / 90) % 4
+        width, height = self._get(cv2.CAP_PROP_FRAME_WIDTH), self._get(cv2.CAP_PROP_FRAME_HEIGHT)
+        self.stored_size = round(width), round(height)
+        shown = round(width * self._pixel_aspect), round(height)
+        self.width, self.height = shown[::-1] if self._quarter_turns % 2 else shown
+        self.codec = (int(self._get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
+        self.has_cover_first = self._stream is not None
 
     def _open(self) -> None:
         self._stream = mp4.open_without_cover(self.path)
-        # As bytes, so that names in any encoding work; absolute, so that none looks like a URL.
-        source: Any = self._stream or os.fsencode(self.path.absolute())
-        options = [cv2.CAP_PROP_N_THREADS, self._threads]
-        self._capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, options)
+        self._capture = open_capture(self._stream or self.path, threads=self._threads)
+        # Turning the picture is much cheaper after it has been shrunk.
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
         if not self._capture.grab():
             self.close()
             raise UnreadableMedia(
@@ -84,9 +82,11 @@ class Video:
     def frame(self, max_side: int) -> Frame | None:
         """The current frame, upright and with square pixels. None if it cannot be converted."""
         converted, picture = self._capture.retrieve()
-        if not converted:
-            return None
-        return Frame(self.time, shrink(picture, max_side, self._pixel_aspect))
+        return Frame(self.time, self.as_shown(picture, max_side)) if converted else None
+
+    def as_shown(self, stored: np.ndarray, max_side: int) -> np.ndarray:
+        small = shrink(stored, max_side, self._pixel_aspect)
+        return np.ascontiguousarray(np.rot90(small, -self._quarter_turns))
 
     def seek(self, time: float) -> bool:
         """Go to the frame shown at `time`. False if the video ends before."""

@@ -1,5 +1,6 @@
 """Adding media to a library and keeping it up to date."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, check_choice
+from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, SAMPLING, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describers import describer_for
 from subspace_gui.features.reading import Recipe
@@ -24,7 +25,7 @@ from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.read_job import ReadJob, read_batch
 from subspace_gui.tasks.scanning import scan
 from subspace_gui.tasks.training import train_if_due
-from subspace_gui.tasks.workers import Crash, run_in_workers
+from subspace_gui.tasks.workers import Crash, core_count, run_in_workers
 
 # Small pictures take less time to read than to send to a worker, so they travel together.
 _BATCH_FILES = 32
@@ -40,6 +41,7 @@ class ImportRequest:
     as_sets: bool | None = None
     labels: str | None = None
     """"folders", the path of a CSV file, or "" for none."""
+    sampling: str | None = None
     describers: dict[str, str] = field(default_factory=dict)
     train: bool = True
     retry: bool = False
@@ -91,6 +93,7 @@ def remove_root(db: Database, path: Path) -> Task[None]:
 def check_request(request: ImportRequest) -> None:
     """Refuse mistakes before anything is written."""
     check_choice("find", request.find, FIND)
+    check_choice("sampling", request.sampling, SAMPLING)
     for index, name in request.describers.items():
         check_choice(f"The describer for {index}", name, DESCRIBERS[index])
     for path in request.paths:
@@ -106,7 +109,7 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
     """Remember the options, and return the roots to scan."""
     for index, name in request.describers.items():
         spaces.choose_describer(db, index, name)
-    given = {"find": request.find, "as_sets": request.as_sets}
+    given = {"find": request.find, "as_sets": request.as_sets, "sampling": request.sampling}
     changes: dict = {name: value for name, value in given.items() if value is not None}
     if request.labels is not None:
         is_table = request.labels not in ("", FOLDER_LABELS)
@@ -130,11 +133,11 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
 
 def _due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
     options = root.options
-    recipes = [
-        Recipe(index, spaces.chosen_describer(db, index), options.as_sets, bool(options.labels))
-        for index in options.indexes
-    ]
-    keys = [(recipe, recipe.key()) for recipe in recipes]
+    how = options.as_sets, bool(options.labels), options.sampling
+    recipes = [Recipe(index, spaces.chosen_describer(db, index), *how) for index in options.indexes]
+    keys = {
+        type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
+    }
     used = files.recipes_used(db, root)
     with db.transaction():
         for file_id, index in used:
@@ -142,16 +145,20 @@ def _due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
                 pieces.remove_pieces(db, file_id, index)
                 files.forget_readings(db, file_id, [index])
     for relative, file in files.known_files(db, root).items():
-        due = [recipe for recipe, key in keys if used.get((file.id, recipe.index)) != key]
+        wanted = keys[media_type(root.path.name if relative == "." else relative)]
+        due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index)) != key]
         if due and not file.offline:
             yield ReadJob(file.id, root.path / relative, file.size, due)
 
 
 def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
     batch: list[ReadJob] = []
+    cores, bytes_left = core_count(), sum(job.size for job in jobs)
     for job in jobs:
+        share, bytes_left = job.size / max(bytes_left, 1), bytes_left - job.size
         if media_type(job.path) != MediaType.PICTURE:
-            yield [job]
+            # A file that is much of what is left gets the cores that would otherwise go idle.
+            yield [replace(job, threads=max(1, math.ceil(cores * share)))]
             continue
         batch.append(job)
         if len(batch) == _BATCH_FILES or sum(job.size for job in batch) > _BATCH_BYTES:
@@ -202,7 +209,7 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         own = [piece for found in reading.pieces.values() for piece in found]
         namings = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
         labels.set_own_labels(db, job.file_id, namings)
-    keys = {recipe.index: recipe.key() for recipe in job.recipes}
+    keys = {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
     files.record_reading(db, job.file_id, reading, fingerprint, keys)
 
 

@@ -14,6 +14,7 @@ class ReadJob:
     path: Path
     size: int
     recipes: list[Recipe]
+    threads: int = 1
 
 
 def read_batch(jobs: list[ReadJob]) -> list[tuple[Reading, bytes | None]]:
@@ -21,7 +22,7 @@ def read_batch(jobs: list[ReadJob]) -> list[tuple[Reading, bytes | None]]:
     results: list[tuple[Reading, bytes | None]] = []
     for job in jobs:
         try:
-            results.append((read_file(job.path, job.recipes), fingerprint(job.path)))
+            results.append((read_file(job.path, job.recipes, job.threads), fingerprint(job.path)))
         except OSError as error:
             results.append((Reading(problem=describe_os_error(error)), None))
     return results

@@ -1,0 +1,39 @@
+"""Opening OpenCV's FFmpeg reader with the options that it only takes from the environment."""
+
+import io
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
+_opening = threading.Lock()
+
+os.environ[_OPTIONS] = ""
+# Problems are reported once per file, by name, instead of as decoder chatter on standard error.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+
+def open_capture(
+    source: Path | io.BufferedIOBase,
+    *,
+    threads: int = 1,
+    undecoded: bool = False,
+    decoder: str = "",
+    references_only: bool = False,
+) -> cv2.VideoCapture:
+    """A stream must be kept alive until the capture is released.
+
+    `undecoded` gives packets instead of pictures. `decoder` names the one that FFmpeg is to use.
+    `references_only` skips the frames that no other frame depends on.
+    """
+    options = [f"video_codec;{decoder}"] * bool(decoder) + ["avdiscard;nonref"] * references_only
+    parameters = [cv2.CAP_PROP_N_THREADS, threads] + [cv2.CAP_PROP_FORMAT, -1] * undecoded
+    # As bytes, so that names in any encoding work; absolute, so that none looks like a URL.
+    opened: Any = os.fsencode(source.absolute()) if isinstance(source, Path) else source
+    with _opening:
+        os.environ[_OPTIONS] = "|".join(options)
+        return cv2.VideoCapture(opened, cv2.CAP_FFMPEG, parameters)

@@ -1,0 +1,144 @@
+"""Reading a video's packets without decoding them, and decoding only chosen ones.
+
+OpenCV cannot be told which frames to decode, and its seeks decode a dozen frames too many. It can
+hand out packets, though, and read from memory. So the chosen packets are wrapped as an IVF file,
+which is little more than a time and a length for each, and given to a second reader.
+"""
+
+import io
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from subspace_gui.media.capture import open_capture
+from subspace_gui.media.video import Frame, Video
+
+# Codecs whose keyframes decode without the container's help: OpenCV's name, and FFmpeg's decoder.
+_DECODERS = {
+    b"h264": "h264", b"hevc": "hevc", b"VP80": "vp8", b"VP90": "vp9", b"AV01": "",
+    b"mpg1": "mpeg1video", b"mpg2": "mpeg2video", b"FMP4": "mpeg4", b"MJPG": "mjpeg",
+    b"dvsd": "dvvideo", b"AVdn": "dnxhd", b"AVdh": "dnxhd",
+    **dict.fromkeys((b"apco", b"apcs", b"apcn", b"apch"), "prores"),
+}  # fmt: skip
+# A group is held in memory whole, so these bound the memory.
+_LONGEST_GROUP = 60.0
+_LARGEST_GROUP = 200_000_000
+# IVF times are unsigned, and OpenCV takes a time of zero for a missing one.
+_CLOCK_LEAD = 10.0
+
+
+class Undecodable(Exception):
+    """The video has to be decoded in the ordinary way from here on."""
+
+
+class Packet(NamedTuple):
+    time: float
+    data: bytes
+    is_reordered: bool
+    """Shown before a frame that is stored earlier: a B-frame."""
+
+
+@dataclass
+class Group:
+    """A keyframe and the packets up to the next one, in the order in which they are stored."""
+
+    packets: list[Packet] = field(default_factory=list)
+    end: float = 0.0
+    is_last: bool = False
+
+    @property
+    def start(self) -> float:
+        return self.packets[0].time
+
+
+class PacketReader:
+    def __init__(self, video: Video) -> None:
+        if video.codec not in _DECODERS or video.has_cover_first:
+            raise Undecodable
+        self._decoder = _DECODERS[video.codec]
+        self._video = video
+        self._header = self._opening = b""
+        self.last_time = 0.0
+
+    def groups(self, *, keyframes_only: bool) -> Iterator[Group]:
+        capture = open_capture(self._video.path, undecoded=True)
+        group, size, shift = Group(), 0, 0.0
+        interval = self._video.frame_interval
+        try:
+            while capture.grab():
+                time = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 + shift
+                is_key = bool(capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME))
+                if is_key and not group.packets:
+                    shift, time, self.last_time = self._video.time - time, self._video.time, 0.0
+                    self._header = self._codec_header(capture)
+                elif is_key:
+                    if time <= self.last_time:  # Broadcasts and joined tapes restart their clocks.
+                        shift += self.last_time + interval - time
+                        time = self.last_time + interval
+                    group.end = time
+                    yield group
+                    group, size = Group(), 0
+                # A frame shown before its keyframe needs the previous group.
+                if is_key or (group.packets and time >= group.start and not keyframes_only):
+                    data = capture.retrieve()[1].tobytes()
+                    self._opening = self._opening or data
+                    group.packets.append(Packet(time, data, time < self.last_time))
+                    size += len(data)
+                    if size > _LARGEST_GROUP or time - group.start > _LONGEST_GROUP:
+                        raise Undecodable
+                self.last_time = max(self.last_time, time)
+        finally:
+            capture.release()
+        if not group.packets:
+            raise Undecodable
+        group.end, group.is_last = self.last_time + interval, True
+        yield group
+
+    def _codec_header(self, capture: cv2.VideoCapture) -> bytes:
+        flag = int(capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX))
+        header = capture.retrieve(flag=flag)[1]
+        # Only a header that is itself a piece of the stream can be put in front of it.
+        data = b"" if header is None else header.tobytes()
+        return data if data.startswith((b"\0\0\1", b"\0\0\0\1")) else b""
+
+    def decode(
+        self,
+        packets: list[Packet],
+        times: list[float],
+        max_side: int,
+        *,
+        references_only: bool = False,
+        with_opening: bool = False,
+    ) -> list[Frame]:
+        """The frames at, or else just after, the sorted `times`.
+
+        `with_opening` first decodes the file's first keyframe, for the settings that it carries.
+        """
+        lead_in = [Packet(-1, self._opening, False)] * with_opening
+        stream = io.BytesIO(self._as_ivf(lead_in + packets))
+        capture = open_capture(stream, decoder=self._decoder, references_only=references_only)
+        origin = (lead_in + packets)[0].time
+        frames: list[Frame] = []
+        due = 0
+        while due < len(times) and capture.grab():
+            time = round(origin + capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 3)
+            if time >= times[due] - 2e-3 and (picture := capture.retrieve()[1]) is not None:
+                frames.append(Frame(time, self._video.as_shown(picture, max_side)))
+                due = int(np.searchsorted(times, time + 2e-3))
+        capture.release()
+        return frames
+
+    def _as_ivf(self, packets: list[Packet]) -> bytes:
+        # If FFmpeg's demuxer knew the codec, it would decode frames to learn their order, or else
+        # move the origin of the times midway. Only the decoder is told, where it can be named.
+        tag = b"none" if self._decoder else self._video.codec
+        size = self._video.stored_size
+        parts = [struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, tag, *size, 1000, 1, 0, 0)]
+        first = packets[0]._replace(data=self._header + packets[0].data)
+        for time, data, _ in [first, *packets[1:]]:
+            parts += [struct.pack("<IQ", len(data), round(1000 * (time + _CLOCK_LEAD))), data]
+        return b"".join(parts)
