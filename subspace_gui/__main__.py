@@ -1,5 +1,6 @@
 """The `subspace-gui` program: a command if the first argument names one, or else the window."""
 
+import os
 from pathlib import Path
 
 import click
@@ -18,6 +19,8 @@ def open_window(library: Path | None) -> None:
 
 
 def main() -> None:
+    # OpenBLAS's idle threads would spin for a tenth of a second after every product.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     program(prog_name="subspace-gui")
 
 

@@ -13,5 +13,9 @@ class CannotTrain(SubspaceError):
     """The items do not give the method anything to learn from."""
 
 
+class ModelUnavailable(SubspaceError):
+    """A pretrained network is missing, damaged, or cannot be downloaded."""
+
+
 class LibraryError(SubspaceError):
     """A library cannot be opened or written."""

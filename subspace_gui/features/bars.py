@@ -1,4 +1,4 @@
-"""Removing letterbox and pillar bars, so that they neither cause nor prevent a match."""
+"""Letterbox bars and blank frames, which must neither cause nor prevent a match."""
 
 import cv2
 import numpy as np
@@ -7,6 +7,14 @@ _TOLERANCE = 10
 # A logo or compression ringing may stray into a bar.
 _STRAY_SHARE = 0.02
 _SMALLEST_CONTENT = 0.15
+# In grey levels, once noise has been averaged out.
+_FLAT = 1.0
+
+
+def is_flat(picture: np.ndarray) -> bool:
+    """Whether it is black, blank or only noise."""
+    coarse = cv2.resize(picture, (16, 16), interpolation=cv2.INTER_AREA)
+    return bool(cv2.meanStdDev(coarse)[1].max() < _FLAT)
 
 
 def trim_bars(picture: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import SubspaceError, UnreadableMedia
 from subspace_gui.features.describer import Describer
+from subspace_gui.features.dinov2 import Dinov2
 from subspace_gui.features.face_builtin import FaceBuiltin
 from subspace_gui.features.gradients import Gradients
 from subspace_gui.features.scene_builtin import SceneBuiltin
@@ -15,6 +16,7 @@ from subspace_gui.records import DescriberId
 _DEFAULT = "builtin"
 _DESCRIBERS: dict[tuple[str, str], type[Describer]] = {
     (SCENES, "builtin"): SceneBuiltin,
+    (SCENES, "dinov2"): Dinov2,
     (SCENES, "gradients"): Gradients,
     (FACES, "builtin"): FaceBuiltin,
 }

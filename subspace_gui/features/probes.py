@@ -1,45 +1,87 @@
 """A query as one describer sees it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 
 from subspace_gui.choices import FACES
 from subspace_gui.errors import UnreadableMedia
-from subspace_gui.features.describer import Describer
+from subspace_gui.features.describer import Describer, Retouch
 from subspace_gui.features.face_finder import find_faces
 from subspace_gui.features.reading import BLANK
-from subspace_gui.features.segments import Segmenter
+from subspace_gui.features.segments import LONGEST_SEGMENT, CutFinder, segment_axes
 from subspace_gui.features.tracks import Tracker
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
 from subspace_gui.media.video import Frame
 from subspace_gui.subspace import unit_rows
 
+# Enough of an excerpt's frames to tell which retouch suits it.
+_TRIAL_FRAMES = 4
+
+
+@dataclass(frozen=True)
+class View:
+    """The query as it is, or mirrored, or retouched."""
+
+    whole: np.ndarray
+    """Its axes as one subspace."""
+    vectors: np.ndarray
+    segments: tuple[np.ndarray, ...] = ()
+    """An excerpt's segments' axes, which are compared with the library's segments."""
+    retouch: Retouch | None = None
+
 
 @dataclass(frozen=True)
 class Probe:
-    whole: np.ndarray
-    """The axes of the query as one subspace."""
-    vectors: np.ndarray
-    """Its frames."""
+    """An item's score is its best over the views."""
+
+    describer: Describer
+    views: tuple[View, ...]
+    pictures: tuple[np.ndarray, ...] = ()
+    """A still's or an excerpt's, to retouch."""
     times: np.ndarray | None = None
-    """Only for an excerpt of footage: seconds from its start."""
+    """Only for an excerpt: seconds from its start."""
     duration: float = 0.0
-    segments: tuple[np.ndarray, ...] = ()
-    """An excerpt's segments' axes, which are compared with the library's segments."""
+    is_retouched: bool = False
 
     @classmethod
-    def of_vectors(cls, vectors: np.ndarray, describer: Describer) -> Self:
+    def of_vectors(cls, describer: Describer, vectors: np.ndarray) -> Self:
         vectors = unit_rows(vectors[vectors.any(axis=1)])
         if not len(vectors):
             raise UnreadableMedia(BLANK)
-        return cls(describer.set_axes(vectors), vectors)
+        return cls(describer, (View(describer.set_axes(vectors), vectors),))
 
     @property
     def is_still(self) -> bool:
-        return len(self.vectors) == 1
+        return len(self.views[0].vectors) == 1
+
+    @property
+    def is_excerpt(self) -> bool:
+        return self.times is not None and not self.is_still
+
+    def with_every_retouch(self) -> "Probe":
+        """To find out which retouch helps. Of an excerpt, it keeps only a few frames."""
+        if not self.pictures:
+            return self
+        kept = np.unique(np.linspace(0, len(self.pictures) - 1, _TRIAL_FRAMES).astype(int))
+        trial = replace(
+            self,
+            pictures=tuple(self.pictures[n] for n in kept),
+            times=None if self.times is None else self.times[kept],
+        )
+        return trial.retouched([None, *self.describer.retouches(trial.pictures[len(kept) // 2])])
+
+    def retouched(self, retouches: Sequence[Retouch | None]) -> "Probe":
+        views: list[View] = []
+        for retouch in retouches if self.pictures else ():
+            pictures = map(retouch, self.pictures) if retouch else self.pictures
+            vectors = np.array([self.describer.describe(picture) for picture in pictures])
+            if vectors.any(axis=1).all():
+                views += _views(self.describer, vectors, self.times, retouch)
+        return replace(self, views=tuple(views), is_retouched=True) if views else self
 
 
 def probe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Probe:
@@ -47,28 +89,63 @@ def probe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Prob
     vectors = []
     for picture in pictures:
         if describer.id.index == FACES:
-            vectors += [
-                face.vector for face in find_faces(picture, describer, may_be_crop=True)[:1]
-            ]
+            faces = find_faces(picture, describer, may_be_crop=True)
+            vectors += [face.vector for face in faces[:1]]
         else:
-            vectors.append(describer.describe(shrink(picture, THUMBNAIL_SIDE)))
-    return Probe.of_vectors(np.reshape(vectors, (-1, describer.id.n_features)), describer)
+            vectors.append(describer.describe(small := shrink(picture, THUMBNAIL_SIDE)))
+    probe = Probe.of_vectors(describer, np.reshape(vectors, (-1, describer.id.n_features)))
+    if len(vectors) > 1 or describer.id.index == FACES:
+        return probe
+    return Probe(describer, _views(describer, probe.views[0].vectors, None), (small,))
 
 
 def probe_video(frames: Iterable[Frame], start: float, describer: Describer) -> Probe:
     """An excerpt that begins at `start`. For faces, its most prominent track."""
-    for_faces = describer.id.index == FACES
-    collector = Tracker(describer) if for_faces else Segmenter(describer, whole_clip=False)
-    end = start
+    if describer.id.index == FACES:
+        return _probe_track(frames, describer)
+    pictures, vectors, times, end = [], [], [], start
     for frame in frames:
-        collector.add(frame)
         end = frame.time
-    pieces = [piece for piece in collector.finish(end) if piece.prominent]
-    if not pieces:
-        raise UnreadableMedia("No face was found in it." if for_faces else BLANK)
-    vectors = np.concatenate([piece.vectors for piece in pieces])
-    segments = tuple(piece.axes for piece in pieces if piece.axes is not None)
-    if for_faces:
-        return Probe(segments[0], vectors)
-    times = np.concatenate([piece.times for piece in pieces if piece.times is not None])
-    return Probe(describer.set_axes(vectors), vectors, times - start, end - start, segments)
+        if (vector := describer.describe(frame.picture)).any():
+            pictures.append(frame.picture)
+            vectors.append(vector)
+            times.append(frame.time - start)
+    if not vectors:
+        raise UnreadableMedia(BLANK)
+    views = _views(describer, np.array(vectors), np.array(times))
+    return Probe(describer, views, tuple(pictures), np.array(times), end - start)
+
+
+def _probe_track(frames: Iterable[Frame], describer: Describer) -> Probe:
+    tracker = Tracker(describer)
+    for frame in frames:
+        tracker.add(frame)
+    for piece in tracker.finish(np.inf):
+        if piece.prominent and piece.axes is not None:
+            return Probe(describer, (View(piece.axes, piece.vectors),))
+    raise UnreadableMedia("No face was found in it.")
+
+
+def _views(
+    describer: Describer,
+    vectors: np.ndarray,
+    times: np.ndarray | None,
+    retouch: Retouch | None = None,
+) -> tuple[View, ...]:
+    """The frames as they are, and mirrored if that makes a difference."""
+    runs = [] if times is None else _runs(describer, vectors, times)
+    return tuple(
+        View(
+            describer.set_axes(side), side, tuple(segment_axes(side[run]) for run in runs), retouch
+        )
+        for side in (vectors, describer.mirrored(vectors))
+        if side is not None
+    )
+
+
+def _runs(describer: Describer, vectors: np.ndarray, times: np.ndarray) -> list[slice]:
+    cuts, starts = CutFinder(describer), [0]
+    for position, vector in enumerate(vectors):
+        if cuts.is_cut_before(vector) or times[position] - times[starts[-1]] >= LONGEST_SEGMENT:
+            starts.append(position)
+    return [slice(*edges) for edges in pairwise([*starts, len(vectors)])]

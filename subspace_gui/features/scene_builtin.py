@@ -4,21 +4,23 @@ import cv2
 import numpy as np
 
 from subspace_gui.choices import SCENES
-from subspace_gui.features.bars import trim_bars
-from subspace_gui.features.describer import Describer
-from subspace_gui.features.orientations import orientation_maps, soft_bins
+from subspace_gui.features import retouching
+from subspace_gui.features.alignment import CELLS, aligned_correlations
+from subspace_gui.features.bars import is_flat, trim_bars
+from subspace_gui.features.describer import Describer, Retouch
+from subspace_gui.features.orientations import N_ORIENTATIONS, orientation_maps, soft_bins
 from subspace_gui.records import DescriberId
 from subspace_gui.subspace import unit_rows
 
 _SIDE = 64
-_LAYOUT_SIDE = 16
 _EDGE_CELLS = 4
 _BINS = 7
 # Each part's share of a cosine. Layout pins a copy down, edges carry shape, and colours and
 # tones survive cropping.
 _SHARES = {"layout": 0.15, "edges": 0.57, "colours": 0.25, "tones": 0.03}
-# In grey levels. A picture whose layout varies less than this is black, blank or only noise.
-_FLAT = 1.0
+# Aligned correlations, and the similarities that they stand for. Unrelated pictures seldom
+# reach the first.
+_COPY_SCALE = ((0.62, 0.7, 1.0), (0.0, 0.8, 1.0))
 
 # Most colours are near grey, so the chroma axes are stretched there.
 _offsets = np.arange(256) - 128
@@ -26,16 +28,28 @@ _stretched = 16 + 2 * np.sign(_offsets) * (np.sqrt(np.abs(_offsets) + 2) - np.sq
 _CHROMA_LEVELS = np.clip(np.round(_stretched), 0, 32).astype(np.uint8)
 
 
+def _mirror_order() -> np.ndarray:
+    layout = np.arange(CELLS**2).reshape(CELLS, CELLS)
+    edges = layout.size + np.arange(_EDGE_CELLS**2 * N_ORIENTATIONS)
+    edges = edges.reshape(_EDGE_CELLS, _EDGE_CELLS, -1)[:, ::-1, -np.arange(N_ORIENTATIONS)]
+    histograms = layout.size + edges.size + np.arange(_BINS**2 + _BINS)
+    return np.concatenate([layout[:, ::-1].ravel(), edges.ravel(), histograms])
+
+
+_MIRROR_ORDER = _mirror_order()
+
+
 class SceneBuiltin(Describer):
     id = DescriberId(SCENES, "builtin", 1, 440)
     set_weight_power = 0.0
+    good_match = 0.8
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
         small = cv2.resize(trim_bars(picture), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         ycrcb = cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb)
         grey = ycrcb[..., 0].astype(np.float32)
-        layout = cv2.resize(grey, (_LAYOUT_SIDE, _LAYOUT_SIDE), interpolation=cv2.INTER_AREA)
-        if layout.std() < _FLAT:
+        layout = cv2.resize(grey, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+        if is_flat(layout):
             return np.zeros(self.id.n_features, np.float32)
         edges = orientation_maps(grey, _EDGE_CELLS, signed=False)
         chroma = cv2.LUT(ycrcb, _CHROMA_LEVELS)
@@ -49,3 +63,16 @@ class SceneBuiltin(Describer):
         }
         weighted = [unit_rows(part.ravel()) * _SHARES[name] ** 0.5 for name, part in parts.items()]
         return unit_rows(np.concatenate(weighted))
+
+    def mirrored(self, vectors: np.ndarray) -> np.ndarray:
+        return vectors.take(_MIRROR_ORDER, axis=1)
+
+    def retouches(self, picture: np.ndarray) -> list[Retouch]:
+        edits = retouching.uncrops() + retouching.uncaptions()
+        without_bars = [lambda picture, edit=edit: edit(trim_bars(picture)) for edit in edits]
+        return [*without_bars, *retouching.screens(picture)]
+
+    def copy_scores(self, picture: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        grey = cv2.cvtColor(trim_bars(picture), cv2.COLOR_BGR2GRAY)
+        layouts = vectors[:, : CELLS**2].reshape(-1, CELLS, CELLS)
+        return np.interp(aligned_correlations(grey, layouts), *_COPY_SCALE)

@@ -95,10 +95,19 @@ def kinds_in(db: Database, space_id: int) -> set[Kind]:
     return {kind for kind in Kind if db.execute(query, (space_id, kind)).fetchone()}
 
 
-def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int]]:
-    """The file and item ids, in order of time, of what plays within `reach` s of these items."""
+def file_ids(db: Database, item_ids: np.ndarray) -> np.ndarray:
+    """Each item's file."""
+    (joined,) = db.execute(
+        "SELECT group_concat(file_id, ' ') FROM json_each(?) CROSS JOIN items ON items.id = value",
+        (id_list(item_ids),),
+    ).fetchone()
+    return np.fromstring(joined or "", np.int64, sep=" ")
+
+
+def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int, float]]:
+    """The file id, id and end of what plays within `reach` s of these items, in order of time."""
     return db.execute(
-        "SELECT file_id, id FROM items WHERE id IN (SELECT near.id FROM json_each(?1)"
+        "SELECT file_id, id, end FROM items WHERE id IN (SELECT near.id FROM json_each(?1)"
         " CROSS JOIN items own ON own.id = value CROSS JOIN items near"
         " ON near.file_id = own.file_id AND near.space_id = own.space_id"
         " AND near.start BETWEEN own.start - ?2 AND own.end + ?2) ORDER BY file_id, start",

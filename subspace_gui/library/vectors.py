@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -77,3 +78,28 @@ def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frame
         np.repeat(np.array([row[0] for row in rows], int), counts),
         np.repeat(np.array([row[1] for row in rows], int), counts),
     )
+
+
+class Segment(NamedTuple):
+    item_id: int
+    shot: int
+    start: float
+    end: float
+    vectors: np.ndarray
+
+
+def segments_beside(
+    db: Database, piece_id: int, n_features: int, backwards: bool
+) -> Iterator[Segment]:
+    """The segments after or before one, nearest first. They are read as they are asked for."""
+    step = -1 if backwards else 1
+    # A file's segments are stored one after the other, in order of time.
+    while row := db.execute(
+        "SELECT next.item_id, next.shot, next.start, next.end, vectors FROM pieces own"
+        " JOIN pieces next ON next.id = own.id + ? JOIN frames ON piece_id = next.id"
+        " WHERE own.id = ? AND (next.file_id, next.space_id) = (own.file_id, own.space_id)",
+        (step, piece_id),
+    ).fetchone():
+        item_id, shot, start, end, blob = row
+        yield Segment(item_id, shot, start, end, from_blobs([blob], n_features))
+        piece_id += step

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, takewhile
 from typing import TypeVar
 
 import cv2
@@ -128,7 +128,7 @@ def _decode_group(
     """Frames at most `gap` apart, from the keyframe to the first one at or after `until`."""
     anchors = [packet.time for packet in group.packets if not packet.is_reordered]
     last = next((time for time in anchors if time >= until), anchors[-1])
-    packets = [packet for packet in group.packets if packet.time <= last]
+    packets = list(takewhile(lambda packet: packet.time <= last, group.packets))
     anchors = [time for time in anchors if time <= last]
     can_skip = len(anchors) < len(packets) and all(b - a <= gap for a, b in pairwise(anchors))
     choices = anchors if can_skip else sorted(packet.time for packet in packets)

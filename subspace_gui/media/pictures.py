@@ -3,11 +3,11 @@
 import io
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
 import cv2
 import numpy as np
-import pillow_heif
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from subspace_gui.errors import UnreadableMedia
@@ -21,7 +21,6 @@ _THUMBNAIL_QUALITY = 70
 _COMPACT_BYTES = 3400
 _COMPACT_STEPS = ((288, 55), (256, 35), (208, 25), (160, 20))
 
-pillow_heif.register_heif_opener(thumbnails=False)
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
 Image.MAX_IMAGE_PIXELS = None
 
@@ -38,6 +37,7 @@ class Photo:
 def read_photo(path: Path, max_side: int) -> Photo:
     """The picture as a viewer shows it, shrunk to at most `max_side`."""
     check_readable(path)
+    _learn_heif()
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
@@ -57,6 +57,14 @@ def read_photo(path: Path, max_side: int) -> Photo:
     if picture.shape[1] >= picture.shape[0]:
         return Photo(picture, long_side, short_side, taken_at)
     return Photo(picture, short_side, long_side, taken_at)
+
+
+@cache
+def _learn_heif() -> None:
+    # Imported here so that indexing videos does not wait for it.
+    import pillow_heif
+
+    pillow_heif.register_heif_opener(thumbnails=False)
 
 
 def _to_bgr(image: Image.Image) -> np.ndarray:

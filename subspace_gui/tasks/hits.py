@@ -5,6 +5,7 @@ from pathlib import Path
 
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.items import Item
+from subspace_gui.tasks.queries import Query
 from subspace_gui.wording import count_of
 
 
@@ -18,6 +19,10 @@ class Hit:
     """The best-matching moment, or where an excerpt starts."""
     hamming: int | None = None
     rank: int = 0
+    merged: tuple[int, ...] = ()
+    """The ids of the neighbouring segments that this hit stands for too."""
+    view: int = 0
+    """Which of the query's views matched."""
 
     @property
     def path(self) -> Path:
@@ -57,6 +62,10 @@ class Results:
     ranking: str
     """The one that was used: `exact` while there is no hasher."""
     hasher: TrainingSettings | None
+    good_match: bool | None
+    """Whether any hit is the same footage or photo. None where there is no such thing to tell."""
+    query: Query
+    """As it was finally asked, which may be retouched."""
 
     @property
     def summary(self) -> str:

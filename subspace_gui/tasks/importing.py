@@ -11,7 +11,8 @@ import numpy as np
 
 from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, SAMPLING, check_choice
 from subspace_gui.errors import SubspaceError
-from subspace_gui.features.describers import describer_for
+from subspace_gui.features.describer import Describer
+from subspace_gui.features.describers import describer_for, describer_named
 from subspace_gui.features.reading import Recipe
 from subspace_gui.library import files, labels, pieces, roots, spaces
 from subspace_gui.library.database import Database
@@ -62,6 +63,9 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     """Cancelling keeps the files that are finished; the next import goes on from there."""
     check_request(request)
     with db.sole_writer():
+        # Before anything changes, so that a model that cannot be had leaves the library as it was.
+        for index, name in request.describers.items():
+            yield from _make_ready(describer_named(index, name))
         with db.transaction():
             targets = _register(db, request)
             if request.retry:
@@ -69,6 +73,8 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
         for root in targets:
             yield from scan(db, root)
         jobs = [job for root in targets for job in _due_jobs(db, root)]
+        for describer in {recipe.describer for job in jobs for recipe in job.recipes}:
+            yield from _make_ready(describer)
         encoder = Encoder(db)
         files_read = yield from _read(db, jobs, encoder)
         yield from _assemble_sets(db, encoder)
@@ -103,6 +109,13 @@ def check_request(request: ImportRequest) -> None:
             raise SubspaceError(f"{path} is not a video, a picture, an .npz file or a folder.")
     if request.labels and request.labels != FOLDER_LABELS:
         read_label_table(Path(request.labels), [])
+
+
+def _make_ready(describer: Describer) -> Task[None]:
+    for model in describer.models:
+        yield from model.download()
+        yield Progress(f"Preparing {model.title}")
+    describer.prepare()
 
 
 def _register(db: Database, request: ImportRequest) -> list[Root]:

@@ -10,19 +10,21 @@ from subspace_gui.library import items, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.records import Kind
+from subspace_gui.subspace import Subspaces, similarities
 from subspace_gui.tasks.excerpts import locate_excerpt
 from subspace_gui.tasks.hits import Hit
+from subspace_gui.tasks.ranges import merge_neighbours
 
-_FOOTAGE = (Kind.SEGMENT, Kind.CLIP)
-_OF_ONE_FRAME = (Kind.PHOTO, Kind.FACE)
+# How many of the likeliest frames get the describer's slower test.
+_TESTED_FRAMES = 600
 
 
 def locate(db: Database, space: Space, probe: Probe, finalists: list[Hit]) -> list[Hit]:
     done, footage, others = [], [], []
     for hit in finalists:
-        if hit.item.kind in (*_OF_ONE_FRAME, Kind.ROWS):
+        if hit.item.kind in (Kind.FACE, Kind.ROWS):
             done.append(hit)
-        elif hit.item.kind in _FOOTAGE and probe.times is not None and not probe.is_still:
+        elif hit.item.kind in (Kind.SEGMENT, Kind.CLIP) and probe.is_excerpt:
             footage.append(hit)
         else:
             others.append(hit)
@@ -30,22 +32,33 @@ def locate(db: Database, space: Space, probe: Probe, finalists: list[Hit]) -> li
         done += locate_excerpt(db, space, probe, footage)
     if others:
         done += _at_best_frame(db, space, probe, others)
-    return [replace(hit, similarity=min(1.0, hit.similarity)) for hit in done]
+    return [replace(hit, similarity=1.0) if hit.similarity > 1 else hit for hit in done]
 
 
 def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) -> list[Hit]:
     ids = [hit.item.id for hit in hits]
     frames = vectors.load_frames(db, ids, space.describer.n_features)
-    scores = np.square(frames.vectors @ probe.whole.T).sum(axis=1)
+    lines = Subspaces(frames.vectors, np.ones(len(frames.vectors), int))
+    by_view = similarities(lines, Subspaces.of([view.whole for view in probe.views]))
+    scores = by_view.max(axis=1)
+    if probe.is_retouched and probe.is_still:
+        tested = np.argsort(-scores)[:_TESTED_FRAMES]
+        as_copies = probe.describer.copy_scores(probe.pictures[0], frames.vectors[tested])
+        scores[tested] = np.maximum(scores[tested], as_copies)
     starts = np.flatnonzero(np.diff(frames.item_ids, prepend=-1))
     best = starts + np.array([own.argmax() for own in np.split(scores, starts[1:])], int)
+
+    # A set or a clip is shown by the piece that matched.
+    changed = [n for n, hit in enumerate(hits) if hit.item.piece_id != frames.piece_ids[best[n]]]
+    reloaded = items.load_items(db, [ids[n] for n in changed], frames.piece_ids[best[changed]])
+    shown = dict(zip(changed, reloaded, strict=True))
     located = []
-    for hit, item, frame in zip(
-        hits, items.load_items(db, ids, frames.piece_ids[best]), best, strict=True
-    ):
+    for position, (hit, frame) in enumerate(zip(hits, best, strict=True)):
+        item = shown.get(position, hit.item)
         # A face is better judged by a person's whole set than by its one nearest picture.
         by_frame = probe.is_still and (space.describer.index == SCENES or item.kind == Kind.TRACK)
         similarity = float(scores[frame]) if by_frame else hit.similarity
         time = None if np.isnan(frames.times[frame]) else float(frames.times[frame])
-        located.append(replace(hit, item=item, similarity=similarity, time=time))
-    return located
+        view = int(by_view[frame].argmax())
+        located.append(Hit(item, similarity, hit.start, hit.end, time, view=view))
+    return merge_neighbours(db, space, located, frames, best)

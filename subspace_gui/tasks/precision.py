@@ -47,19 +47,21 @@ def measure_precision(
         judged_by = f"the best hit's label, “{best_label}”"
     else:
         judged_by = "agreement with exact search"
-        if results.ranking != "exact":
-            results = searcher.search(query, replace(options, ranking="exact"))
-        truth = [hit.item.id for hit in results.hits]
+        is_exact = results.ranking == "exact"
+        exact = results if is_exact else searcher.search(query, replace(options, ranking="exact"))
+        truth = [hit.item.id for hit in exact.hits]
         right, at_k = set(truth[:_EXACT_NEIGHBOURS]), agreement_at_k(found, truth)
 
     is_right = np.isin(found, list(right))
-    ids, distances = searcher.all_distances(query)
+    ids, distances = searcher.all_distances(results.query)
     among_right = np.isin(ids, list(right))
+    # A segment that a hit has taken in cannot be found again.
+    n_right = len(right - {item_id for hit in results.hits for item_id in hit.merged})
     length = results.hasher.bits + 1 if results.hasher else 0
     return Precision(
         judged_by,
         precision_at_k(is_right) if at_k is None else at_k,
-        *precision_recall(is_right, len(right)),
+        *precision_recall(is_right, n_right),
         np.bincount(distances[among_right], minlength=length),
         np.bincount(distances[~among_right], minlength=length),
         marked,

@@ -12,7 +12,7 @@ import numpy as np
 from subspace_gui.errors import SubspaceError, UnreadableMedia
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_for
-from subspace_gui.features.probes import Probe, probe_pictures, probe_video
+from subspace_gui.features.probes import Probe, View, probe_pictures, probe_video
 from subspace_gui.features.reading import working_side
 from subspace_gui.library import spaces, vectors
 from subspace_gui.library.database import Database
@@ -29,6 +29,7 @@ Checkpoint = Callable[[], object]
 
 # A part of a picture needs more of the original's detail than the whole does.
 _SIDE_FOR_A_PART = 2048
+_MOST_EXCERPT_FRAMES = 600
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def _item_query(db: Database, item: Item) -> Query:
             raise SubspaceError("That item is no longer in the library.")
         axes = vectors.load_subspaces(db, np.array([item.id]), n_features).axes
     key = f"{item.kind} {item.file_id} {item.row} {item.start} {item.box}"
-    probes = {space.id: Probe(axes, frames.vectors)}
+    probes = {space.id: Probe(describer_for(space.describer), (View(axes, frames.vectors),))}
     return Query(space.describer.index, probes, key, item.labels, item)
 
 
@@ -114,8 +115,9 @@ def _probe(subject: Subject, describer: Describer, checkpoint: Checkpoint) -> Pr
             if not video.seek(start) or not (first := video.frame(side)):
                 raise UnreadableMedia(f"It has no frame at {start:g} s.")
             if subject.time is None:
-                gap = dense_gap(min(video.declared_duration, end) - start)
-                frames = sample_evenly(video, side, gap)
+                length = min(video.declared_duration, end) - start
+                gap = max(dense_gap(length), length / _MOST_EXCERPT_FRAMES)
+                frames = sample_evenly(video, working_side([describer.id.index]), gap)
                 wanted = takewhile(lambda frame: not checkpoint() and frame.time <= end, frames)
                 return probe_video(wanted, first.time, describer)
             picture = first.picture
@@ -148,4 +150,4 @@ def _probe_array(path: Path, describer: Describer) -> Probe:
             f"Its vectors have {rows.shape[1]} numbers, "
             f"but the library's have {describer.id.n_features}."
         )
-    return Probe.of_vectors(rows, describer)
+    return Probe.of_vectors(describer, rows)

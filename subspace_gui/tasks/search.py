@@ -7,22 +7,23 @@ import numpy as np
 
 from subspace_gui.choices import RANKINGS, check_choice
 from subspace_gui.errors import SubspaceError
-from subspace_gui.features.probes import Probe
 from subspace_gui.hashing import hamming
-from subspace_gui.library import items, spaces, vectors
+from subspace_gui.library import spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.spaces import Space
 from subspace_gui.records import Kind
-from subspace_gui.subspace import Subspaces, principal_angles, similarities
+from subspace_gui.subspace import principal_angles, similarities
+from subspace_gui.tasks.candidates import SHORTLIST, candidates, finalists, query_parts
 from subspace_gui.tasks.code_cache import CodeCache, Codes
 from subspace_gui.tasks.hits import Hit, Results
 from subspace_gui.tasks.moments import locate
 from subspace_gui.tasks.queries import Query
 
-SHORTLIST = 2000
-# How many of the most similar subspaces have their frames looked at.
-_FINALISTS = 100
+# A query that matches this well as it is has not been edited.
+_AS_IT_IS = 0.93
+# Retouching flatters any query a little; its hits are shown only if they gain more than that.
+_WORTH_RETOUCHING = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,25 +65,12 @@ class Searcher:
 
     def search(self, query: Query, options: SearchOptions) -> Results:
         with self.db.snapshot():
-            searched = self._spaces(query)
+            self._spaces(query)  # Loading the codes is not part of the time.
             began = time.perf_counter()
-            main = searched[0][1] if searched else None
-            ranking = options.ranking or (
-                "hamming" if main and main.hasher.supervised else "refined"
-            )
-            if not all(codes for _, codes in searched):
-                ranking = "exact"
-            hits = [
-                hit
-                for space, codes in searched
-                for hit in self._search_space(
-                    query, space, codes, replace(options, ranking=ranking)
-                )
-            ]
-        hits.sort(key=lambda hit: (hit.hamming if ranking == "hamming" else 0, -hit.similarity))
-        hits = [replace(hit, rank=rank) for rank, hit in enumerate(hits[: options.top], start=1)]
-        milliseconds = 1000 * (time.perf_counter() - began)
-        return Results(hits, milliseconds, ranking, main.stored.settings if main else None)
+            results = self._search(query, options)
+            if results.good_match is not None and _best(results) < _AS_IT_IS:
+                results = self._search_retouched(results, options)
+        return replace(results, milliseconds=1000 * (time.perf_counter() - began))
 
     def compare(self, query: Query, item: Item) -> Comparison | None:
         """None if the item is gone."""
@@ -90,7 +78,7 @@ class Searcher:
             for space, codes in self._spaces(query):
                 ids = np.array([item.id] if space.id == item.space_id else [])
                 for _, own in vectors.subspace_batches(self.db, ids, space.describer.n_features):
-                    parts = self._parts(query.probes[space.id], space)
+                    parts = query_parts(self.db, query.probes[space.id], space)
                     closest = parts.split()[similarities(own, parts).argmax()]
                     angles = np.degrees(principal_angles(closest, own.axes))
                     if codes is None:
@@ -108,7 +96,9 @@ class Searcher:
         with self.db.snapshot():
             for space, codes in self._spaces(query):
                 if codes:
-                    query_codes = codes.hasher.encode(self._parts(query.probes[space.id], space))
+                    query_codes = codes.hasher.encode(
+                        query_parts(self.db, query.probes[space.id], space)
+                    )
                     others = codes.item_ids != (query.item.id if query.item else 0)
                     ids.append(codes.item_ids[others])
                     distances.append(hamming.distances(query_codes, codes.codes)[others])
@@ -121,59 +111,67 @@ class Searcher:
             if space.id in query.probes
         ]
 
-    def _parts(self, probe: Probe, space: Space) -> Subspaces:
-        """The subspaces that stand for the query: like is compared with like."""
-        if not probe.segments:
-            return Subspaces.of([probe.whole])
-        kinds = items.kinds_in(self.db, space.id)
-        parts = list(probe.segments) if kinds & {Kind.SEGMENT, Kind.PHOTO} else []
-        return Subspaces.of(parts + [probe.whole] * bool(kinds - {Kind.SEGMENT, Kind.PHOTO}))
+    def _search_retouched(self, plain: Results, options: SearchOptions) -> Results:
+        """The query may be cropped, captioned or filmed off a screen."""
+        query = plain.query
+        probes = {space: probe.with_every_retouch() for space, probe in query.probes.items()}
+        results = self._search(replace(query, probes=probes), options)
+        if results.hits and any(probe.is_excerpt for probe in probes.values()):
+            hit = max(results.hits, key=lambda hit: hit.similarity)
+            if (retouch := probes[hit.item.space_id].views[hit.view].retouch) is None:
+                return plain
+            probes = {space: probe.retouched([retouch]) for space, probe in query.probes.items()}
+            results = self._search(replace(query, probes=probes), options)
+        gain = _best(results) - _best(plain)
+        return results if gain > (0 if results.good_match else _WORTH_RETOUCHING) else plain
+
+    def _search(self, query: Query, options: SearchOptions) -> Results:
+        searched = self._spaces(query)
+        main = searched[0][1] if searched else None
+        ranking = options.ranking or ("hamming" if main and main.hasher.supervised else "refined")
+        if not all(codes for _, codes in searched):
+            ranking = "exact"
+        hits = [
+            hit
+            for space, codes in searched
+            for hit in self._search_space(query, space, codes, ranking, options)
+        ]
+        hits.sort(key=lambda hit: (hit.hamming if ranking == "hamming" else 0, -hit.similarity))
+        hits = [replace(hit, rank=rank) for rank, hit in enumerate(hits[: options.top], start=1)]
+        hasher = main.stored.settings if main else None
+        return Results(hits, 0.0, ranking, hasher, _has_good_match(query, hits), query)
 
     def _search_space(
-        self, query: Query, space: Space, codes: Codes | None, options: SearchOptions
+        self, query: Query, space: Space, codes: Codes | None, ranking: str, options: SearchOptions
     ) -> list[Hit]:
-        probe = query.probes[space.id]
-        parts = self._parts(probe, space)
+        db, probe = self.db, query.probes[space.id]
+        parts = query_parts(db, probe, space)
         query_codes = codes.hasher.encode(parts) if codes else np.empty(0)
-        n_finalists = max(_FINALISTS, 2 * options.top)
-        ids = self._candidates(space, codes, query_codes, options, n_finalists + 1)
+        ids = candidates(db, space, codes, query_codes, ranking, options.only, options.top)
         if query.item:
             ids = ids[ids != query.item.id]
         if not len(ids):
             return []
-
-        batches = vectors.subspace_batches(self.db, ids, space.describer.n_features)
-        scores = np.concatenate([similarities(batch, parts).max(axis=1) for _, batch in batches])
-        if codes and options.ranking == "hamming":
-            best = np.lexsort((-scores, hamming.distances(query_codes, codes.of(ids))))
-        else:
-            best = np.argsort(-scores, kind="stable")
-        best = best[:n_finalists]
-        finalists = [
-            Hit(item, float(score), item.start, item.end)
-            for item, score in zip(items.load_items(self.db, ids[best]), scores[best], strict=True)
-        ]
-        hits = locate(self.db, space, probe, finalists)
+        by_codes = codes if ranking == "hamming" else None
+        distances = hamming.distances(query_codes, by_codes.of(ids)) if by_codes else None
+        hits = locate(db, space, probe, finalists(db, space, parts, ids, distances, options.top))
         if codes is None:
             return hits
         found = hamming.distances(query_codes, codes.of(np.array([hit.item.id for hit in hits])))
         return [replace(hit, hamming=int(bits)) for hit, bits in zip(hits, found, strict=True)]
 
-    def _candidates(
-        self,
-        space: Space,
-        codes: Codes | None,
-        query_codes: np.ndarray,
-        options: SearchOptions,
-        at_least: int,
-    ) -> np.ndarray:
-        """The sorted ids of the items whose subspaces are to be compared with the query."""
-        if codes is None or options.ranking == "exact":
-            return items.item_ids(self.db, space.id, options.only)
-        ids, table = codes.item_ids, codes.codes
-        if options.only != Filter():
-            ids = items.item_ids(self.db, space.id, options.only)
-            table = codes.of(ids)
-        if options.ranking == "hamming":
-            return ids[hamming.nearest_with_ties(query_codes, table, at_least)]
-        return ids[hamming.shortlist(query_codes, table, max(SHORTLIST, at_least))]
+
+def _best(results: Results) -> float:
+    return max((hit.similarity for hit in results.hits), default=0.0)
+
+
+def _has_good_match(query: Query, hits: list[Hit]) -> bool | None:
+    """Only a still, or an excerpt against segments, is scored on a scale that says."""
+    verdicts = [
+        hit.similarity >= probe.describer.good_match
+        for hit in hits
+        if (probe := query.probes[hit.item.space_id]).pictures
+        and probe.describer.good_match is not None
+        and (probe.is_still or hit.item.kind in (Kind.SEGMENT, Kind.PHOTO))
+    ]
+    return any(verdicts) if verdicts else None

@@ -187,7 +187,7 @@ class SearchPage(QWidget):
         self.preview.show_mark(tile.mark if tile else None)
 
     def _show_current(self) -> None:
-        tile, query = self.grid.current_tile, self._query
+        tile, query = self.grid.current_tile, self.results and self.results.query
         if tile and query:
             self.preview.show_hit(tile.hit, self.hits.hits)
             self.preview.show_mark(tile.mark)

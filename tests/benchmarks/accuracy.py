@@ -4,7 +4,6 @@ Run: python -m tests.benchmarks.accuracy
 """
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import numpy as np
 
 from subspace_gui import Library
 from subspace_gui.media.files import walk
-from subspace_gui.media.video import Video
 from tests.benchmarks.assets import require_data
+from tests.benchmarks.footage import duration_of, ffmpeg
 
 SET_SIZES = (1, 4, 9, 13)
 
@@ -64,7 +63,7 @@ def hamming_top1(library, queries):
     return float(np.mean(scores))
 
 
-def eth(data, work, seed=None):
+def eth(data, work, seed=None, describer=None):
     """Five objects of each class as sets, and five as queries. Without a seed: 1-5 and 6-10."""
     rng = np.random.default_rng(seed)
     queries = []
@@ -74,17 +73,8 @@ def eth(data, work, seed=None):
             copy_into(work / "gallery" / category.name / number, (category / number).iterdir())
         queries += [(category / str(number), category.name) for number in numbers[5:]]
     with Library(work / "library") as library:
-        library.index(work / "gallery", sets=True, labels="folders")
+        library.index(work / "gallery", sets=True, labels="folders", scene_features=describer)
         return top1(library, queries)
-
-
-def ffmpeg(*arguments):
-    subprocess.run(["ffmpeg", "-v", "error", "-nostdin", "-y", *map(str, arguments)], check=True)
-
-
-def duration_of(path):
-    with Video(path) as video:
-        return video.declared_duration
 
 
 def footage(data, work, seed, per_file):
@@ -120,9 +110,12 @@ def main():
         scores = np.array([run[name] for run in runs])
         cells = [f"{column.mean():.3f} ({column.min():.3f})" for column in scores.T]
         print(f"  {name:9}", *cells)
-    print(f"ETH-80, objects 6-10 against 1-5: {in_scratch(eth):.3f}")
-    scores = [in_scratch(eth, seed) for seed in range(10)]
-    print(f"ETH-80, 10 random splits: {np.mean(scores):.3f} ({min(scores):.3f})")
+    for describer in ("builtin", "dinov2"):
+        fixed, *scores = (in_scratch(eth, seed, describer) for seed in (None, *range(10)))
+        print(
+            f"ETH-80 with {describer}: objects 6-10 against 1-5 {fixed:.3f}, "
+            f"10 random splits {np.mean(scores):.3f} ({min(scores):.3f})"
+        )
     print("Footage, 5 queries of each kind a file:", in_scratch(footage, 1, 5))
 
 

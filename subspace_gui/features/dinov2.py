@@ -1,0 +1,84 @@
+"""A scene describer for similar content, and for footage filmed off a screen."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from subspace_gui.choices import SCENES
+from subspace_gui.features import retouching
+from subspace_gui.features.bars import is_flat, trim_bars
+from subspace_gui.features.describer import Describer, Retouch
+from subspace_gui.features.models import Model, user_folder
+from subspace_gui.records import DescriberId
+from subspace_gui.subspace import unit_rows
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+SIDE = 126
+WEIGHTS = Model(
+    "DINOv2",
+    "facebook/dinov2-small",
+    "model.safetensors",
+    88_249_960,
+    "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
+_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
+
+
+def network_input(picture: np.ndarray) -> np.ndarray:
+    """The whole picture, squeezed square: cropping it would hide its edges from searches."""
+    method = cv2.INTER_AREA if min(picture.shape[:2]) >= SIDE else cv2.INTER_CUBIC
+    rgb = cv2.resize(picture, (SIDE, SIDE), interpolation=method)[..., ::-1]
+    return np.ascontiguousarray(((rgb - _MEAN) / _DEVIATION).transpose(2, 0, 1)[None])
+
+
+class Dinov2(Describer):
+    id = DescriberId(SCENES, "dinov2", 1, 384)
+    set_weight_power = 1.0
+    cut_cosine = 0.5
+    good_match = 0.6
+    copy_cosine = 0.93
+    models = (WEIGHTS,)
+
+    def describe(self, picture: np.ndarray) -> np.ndarray:
+        picture = trim_bars(picture)
+        if is_flat(picture):
+            return np.zeros(self.id.n_features, np.float32)
+        return unit_rows(self._session.run(None, {"pixels": network_input(picture)})[0][0])
+
+    def retouches(self, picture: np.ndarray) -> list[Retouch]:
+        zooms = retouching.zooms
+        return retouching.screens(picture) + zooms(0.7, 1) + zooms(0.7, 2) + zooms(0.52, 3)
+
+    def prepare(self) -> None:
+        if not self._graph_file.is_file():
+            # Imported here because ONNX is slow to load, and only ever needed once.
+            from subspace_gui.features.dinov2_graph import build
+
+            graph = build(WEIGHTS.read(), SIDE)
+            self._graph_file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = self._graph_file.with_suffix(f".{os.getpid()}")
+            unfinished.write_bytes(graph)
+            unfinished.replace(self._graph_file)
+
+    @property
+    def _graph_file(self) -> Path:
+        return user_folder() / "dinov2-small" / f"describer-{self.id.version}.onnx"
+
+    @cached_property
+    def _session(self) -> "InferenceSession":
+        import onnxruntime
+
+        self.prepare()
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # Worker processes are held to one thread through this variable; 0 means every core.
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") == "1")
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return onnxruntime.InferenceSession(self._graph_file, options, ["CPUExecutionProvider"])

@@ -1,0 +1,89 @@
+"""Pretrained networks' files: where they are kept, and fetching them once from Hugging Face."""
+
+import hashlib
+import os
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from subspace_gui.errors import ModelUnavailable
+from subspace_gui.progress import Progress, Task
+
+FOLDER_VARIABLE = "SUBSPACE_MODELS"
+_CHUNK_BYTES = 1 << 18
+_TIMEOUT_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Model:
+    title: str
+    repository: str
+    file: str
+    size: int
+    sha256: str
+
+    @property
+    def megabytes(self) -> int:
+        return round(self.size / 1e6)
+
+    @property
+    def _below_folder(self) -> Path:
+        return Path(self.repository.split("/")[1], self.file)
+
+    def find(self) -> Path | None:
+        """In the folder that `SUBSPACE_MODELS` names, or else in the user's own."""
+        folders = [os.environ.get(FOLDER_VARIABLE), str(user_folder())]
+        places = (Path(folder, self._below_folder) for folder in folders if folder)
+        return next((place for place in places if place.is_file()), None)
+
+    def read(self) -> bytes:
+        if (path := self.find()) is None:
+            raise ModelUnavailable(f"{self.title} is not on this computer. {self._way_out()}")
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != self.sha256:
+            raise ModelUnavailable(f"{path} is damaged, or is not {self.title}. Delete it.")
+        return content
+
+    def download(self) -> Task[None]:
+        """Does nothing if the model is here. Cancelling, or a bad checksum, leaves no file."""
+        if self.find():
+            return
+        # Imported here because it is slow to load, and only ever needed once.
+        import huggingface_hub as hub
+
+        stage, target = f"Downloading {self.title} (MB)", user_folder() / self._below_folder
+        yield Progress(stage, 0, self.megabytes)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                partial, digest = Path(scratch, self.file), hashlib.sha256()
+                url = hub.hf_hub_url(self.repository, self.file)
+                request = hub.get_session().stream("GET", url, timeout=_TIMEOUT_SECONDS)
+                with request as response, partial.open("wb") as file:
+                    response.raise_for_status()
+                    for chunk in response.iter_bytes(_CHUNK_BYTES):
+                        file.write(chunk)
+                        digest.update(chunk)
+                        yield Progress(stage, round(file.tell() / 1e6), self.megabytes)
+                if digest.hexdigest() != self.sha256:
+                    raise ValueError("what arrived is not the expected file")
+                partial.replace(target)
+        except Exception as error:  # The HTTP library's errors have no base class of the hub's.
+            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            raise ModelUnavailable(
+                f"{self.title} could not be downloaded from Hugging Face ({cause}). "
+                f"If this computer is offline: {self._way_out()}"
+            ) from error
+
+    def _way_out(self) -> str:
+        return (
+            f"Put {self.file} from huggingface.co/{self.repository} in a folder named "
+            f"{self._below_folder.parent}, inside {user_folder()} or the folder that "
+            f"{FOLDER_VARIABLE} names."
+        )
+
+
+def user_folder() -> Path:
+    return platformdirs.user_data_path("Subspace", appauthor=False) / "Models"

@@ -1,0 +1,75 @@
+"""Joining neighbouring segments into one hit, so that a long video does not flood the results."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from subspace_gui.library import vectors
+from subspace_gui.library.database import Database
+from subspace_gui.library.spaces import Space
+from subspace_gui.library.vectors import Frames
+from subspace_gui.records import Kind
+from subspace_gui.tasks.hits import Hit
+
+# A segment with a frame this like the best one shows the same picture.
+_UNCHANGED_COSINE = 0.97
+# Within a shot, a neighbour that scores this share of the best belongs to its range.
+_NEARLY_AS_GOOD = 0.85
+
+
+def merge_neighbours(
+    db: Database, space: Space, hits: list[Hit], frames: Frames, best_frames: np.ndarray
+) -> list[Hit]:
+    """Best first, each hit takes in the segments around it that show the same.
+
+    `best_frames` holds the row of `frames` at which each hit matched.
+    """
+    unclaimed = {hit.item.id: hit for hit in hits}
+    claimed: set[int] = set()
+    merged = []
+    for position in sorted(range(len(hits)), key=lambda n: -hits[n].similarity):
+        hit = hits[position]
+        if unclaimed.pop(hit.item.id, None) is None:
+            continue
+        claimed.add(hit.item.id)
+        if hit.item.kind == Kind.SEGMENT:
+            picture = frames.vectors[best_frames[position]]
+            for backwards in (True, False):
+                hit = _extend(db, space, hit, picture, backwards, unclaimed, claimed)
+        merged.append(hit)
+    return merged
+
+
+def _extend(
+    db: Database,
+    space: Space,
+    hit: Hit,
+    picture: np.ndarray,
+    backwards: bool,
+    unclaimed: dict[int, Hit],
+    claimed: set[int],
+) -> Hit:
+    start, end = hit.start or 0.0, hit.end or 0.0
+    taken: list[int] = []
+    edge, is_in_range, last_score = start if backwards else end, True, hit.similarity
+    for segment in vectors.segments_beside(
+        db, hit.item.piece_id, space.describer.n_features, backwards
+    ):
+        near, far = (segment.end, segment.start) if backwards else (segment.start, segment.end)
+        if near != edge or segment.item_id in claimed:
+            break
+        rival = unclaimed.get(segment.item_id)
+        score = rival.similarity if rival and segment.shot == hit.item.shot else None
+        is_alike = score is not None and score >= _NEARLY_AS_GOOD * hit.similarity
+        if is_in_range and (is_alike or (segment.vectors @ picture).max() >= _UNCHANGED_COSINE):
+            start, end = min(start, far), max(end, far)
+        elif score is not None and score <= last_score:
+            # The rest of the shot, on the way down from this hit, is no find of its own.
+            is_in_range = False
+        else:
+            break
+        edge, last_score = far, last_score if score is None else score
+        unclaimed.pop(segment.item_id, None)
+        claimed.add(segment.item_id)
+        taken.append(segment.item_id)
+    return replace(hit, start=start, end=end, merged=(*hit.merged, *taken))
