@@ -11,6 +11,7 @@ from subspace_gui.library.database import connect, plain_errors
 from subspace_gui.library.items import Filter
 from subspace_gui.progress import Progress, Result, Task, finish
 from subspace_gui.tasks import importing, training
+from subspace_gui.tasks.duplicates import Copy, find_duplicates
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
 from subspace_gui.tasks.queries import Subject, make_query
@@ -88,12 +89,20 @@ class Library:
         top: int = SearchOptions.top,
         ranking: str | None = None,
         only: Filter | None = None,
+        span: tuple[float, float] | None = None,
+        time: float | None = None,
+        box: tuple[float, float, float, float] | None = None,
     ) -> Results:
         """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
+        subject = Subject((Path(path),), span=span, time=time, box=box)
         options = SearchOptions(top, ranking, only or Filter())
         with plain_errors(self._db.folder):
-            query = make_query(self._db, Subject((Path(path),)), index)
+            query = make_query(self._db, subject, index)
             return self._searcher.search(query, options)
+
+    def duplicates(self, *, on_progress: OnProgress = None) -> list[list[Copy]]:
+        """Groups of photos, and of stretches of video, that show the same."""
+        return self._run(find_duplicates(self._db), on_progress)
 
     def status(self) -> Status:
         with plain_errors(self._db.folder):

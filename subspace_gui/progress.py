@@ -23,6 +23,10 @@ class Progress:
     """How much of the work is done, where steps differ too much in size for `done` to say."""
 
     @property
+    def text(self) -> str:
+        return f"{self.stage}, {self.done:,} of {self.total:,}" if self.total else f"{self.stage}…"
+
+    @property
     def fraction(self) -> float:
         if self.share is not None:
             return self.share

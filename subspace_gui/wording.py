@@ -1,5 +1,7 @@
 """Small phrases that the window and the command line share."""
 
+NO_GOOD_MATCH = "No good match. These are only the nearest."
+
 
 def timecode(seconds: float, *, tenths: bool = False) -> str:
     """1:05, or 1:01:05 from an hour on."""
@@ -11,3 +13,13 @@ def timecode(seconds: float, *, tenths: bool = False) -> str:
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def full_timecode(seconds: float) -> str:
+    """01:01:05.250, as editors and FFmpeg take it."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
+def time_range(start: float, end: float) -> str:
+    return f"{timecode(start)} – {timecode(end)}"

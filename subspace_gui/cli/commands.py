@@ -111,10 +111,17 @@ def train_command(library: Path, **options: Any) -> None:
     type=click.Choice(RANKINGS),
     help="[default: hamming with FSSH, otherwise refined]",
 )
+@click.option("--export", type=_PATH, metavar="FILE.csv|FILE.json", help="Also save the hits.")
 @_json
-def query_command(library: Path, queries: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+def query_command(
+    library: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
+) -> None:
     """Search with pictures, videos, folders of pictures or .npy vectors."""
-    answered = 0
+    from subspace_gui.tasks.export import check_export_path, export_hits
+
+    if export:
+        check_export_path(export)
+    answers = []
     with subspace_gui.Library(library, create=False) as opened:
         for query in queries:
             try:
@@ -125,9 +132,21 @@ def query_command(library: Path, queries: tuple[Path, ...], as_json: bool, **opt
                 output.print_refusal(query, error, as_json)
             else:
                 output.print_results(query, results, as_json)
-                answered += 1
-    if not answered:
+                answers.append((str(query.absolute()), results.hits))
+    if not answers:
         raise SystemExit(1)
+    if export:
+        export_hits(export, answers)
+
+
+@program.command("duplicates")
+@_library
+@_json
+def duplicates_command(library: Path, as_json: bool) -> None:
+    """List copies and overlapping parts, in groups. Nothing is deleted."""
+    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
+        groups = opened.duplicates(on_progress=show)
+    output.print_duplicates(groups, as_json)
 
 
 @program.command("status")

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from subspace_gui.wording import count_of, timecode
+from subspace_gui.wording import NO_GOOD_MATCH, count_of, timecode
 
 if TYPE_CHECKING:
     from subspace_gui.library.files import Problem
     from subspace_gui.progress import Progress
+    from subspace_gui.tasks.duplicates import Copy
     from subspace_gui.tasks.hits import Hit, Results
     from subspace_gui.tasks.importing import ImportReport
     from subspace_gui.tasks.status import Status
@@ -82,9 +83,11 @@ def print_results(query: Path, results: Results, as_json: bool) -> None:
         milliseconds = round(results.milliseconds, 3)
         hits = [hit.as_record() for hit in results.hits]
         record = {"query": os.path.abspath(query), "milliseconds": milliseconds, "results": hits}
-        click.echo(json.dumps(record))
+        click.echo(json.dumps({**record, "good_match": results.good_match}))
         return
     click.echo(f"{shown(query)}: {results.summary}")
+    if results.good_match is False:
+        click.echo(NO_GOOD_MATCH)
     click.echo("rank  similarity  hamming        time  file")
     for hit in results.hits:
         click.echo(_hit_line(hit))
@@ -96,6 +99,16 @@ def print_refusal(query: Path, error: Exception, as_json: bool) -> None:
         click.echo(json.dumps({**record, "results": [], "error": str(error)}))
     else:
         click.echo(shown(f"{query}: {error}"), err=True)
+
+
+def print_duplicates(groups: list[list[Copy]], as_json: bool) -> None:
+    if not as_json:
+        click.echo(f"{count_of(len(groups), 'group')} of copies.")
+    for group in groups:
+        if as_json:
+            click.echo(json.dumps({"copies": [copy.as_record() for copy in group]}))
+        else:
+            click.echo("\n" + "\n".join(f"{c.extent:32}{shown(c.path)}" for c in group))
 
 
 def _hit_line(hit: Hit) -> str:

@@ -17,6 +17,7 @@ _PIXELS = 64
 _SIZES = (0.5, 0.58, 0.667, 0.74, 0.816, 0.9, 1.0, 1.12, 1.25)
 _LARGEST_STRETCH = 1.55
 _LARGEST_PAN = 3 / CELLS
+_UNCAPTIONED = ((0, 0.75), (0.25, 1))
 # With fewer steps to compare, chance agreement is greater; this many count as pure noise.
 _DOUBT = 24
 
@@ -50,16 +51,21 @@ def _placings() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     for size in _SIZES:
         low, high = (-_LARGEST_PAN, _LARGEST_PAN) if size == 1 else sorted((0, 1 - size))
         count = 2 * int(np.ceil((high - low) * CELLS / 2)) + 1
-        spans += [(start, size) for start in np.linspace(low, high, count)]
-    starts, sizes = np.array(spans).T
-    pixel_edges = CELLS * (starts[:, None] + sizes[:, None] * np.linspace(0, 1, _PIXELS + 1))
+        spans += [(start, size, 0, 1) for start in np.linspace(low, high, count)]
+    # The same again without the rows that a caption covers. The larger sizes undo bars under it.
+    spans += [((1 - size) / 2, size, *shown) for size in (1, 1.12, 1.33) for shown in _UNCAPTIONED]
+    starts, sizes, firsts, lasts = np.array(spans).T
+    shares = np.clip(np.linspace(0, 1, _PIXELS + 1), firsts[:, None], lasts[:, None])
+    pixel_edges = CELLS * (starts[:, None] + sizes[:, None] * shares)
     within = np.clip(pixel_edges[:, None] - np.arange(CELLS)[:, None], 0, 1)
     overlaps = np.diff(within, axis=2)
     coverage = overlaps.sum(axis=2)
     pooling = overlaps / np.maximum(coverage, 1e-9)[..., None]
 
     stretch = sizes[:, None] / sizes
-    rows, columns = np.nonzero(np.maximum(stretch, 1 / stretch) <= _LARGEST_STRETCH)
+    is_whole = lasts - firsts == 1
+    plausible = np.maximum(stretch, 1 / stretch) <= _LARGEST_STRETCH
+    rows, columns = np.nonzero(plausible & is_whole & (is_whole[:, None] | (sizes >= 1)))
     covered = (coverage[rows, :, None] > 0.7) & (coverage[columns, None] > 0.7)
     pairs = covered[:, 1:] & covered[:, :-1], covered[:, :, 1:] & covered[:, :, :-1]
     masks = np.hstack([pair.reshape(len(rows), -1) for pair in pairs])

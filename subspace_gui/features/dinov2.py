@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 
 from subspace_gui.choices import SCENES
-from subspace_gui.features import retouching
 from subspace_gui.features.bars import is_flat, trim_bars
 from subspace_gui.features.describer import Describer, Retouch
 from subspace_gui.features.models import Model, user_folder
+from subspace_gui.features.retouching import zooms
+from subspace_gui.features.screens import screens
 from subspace_gui.records import DescriberId
 from subspace_gui.subspace import unit_rows
 
@@ -42,7 +43,7 @@ class Dinov2(Describer):
     id = DescriberId(SCENES, "dinov2", 1, 384)
     set_weight_power = 1.0
     cut_cosine = 0.5
-    good_match = 0.6
+    good_match = 0.55
     copy_cosine = 0.93
     models = (WEIGHTS,)
 
@@ -53,8 +54,8 @@ class Dinov2(Describer):
         return unit_rows(self._session.run(None, {"pixels": network_input(picture)})[0][0])
 
     def retouches(self, picture: np.ndarray) -> list[Retouch]:
-        zooms = retouching.zooms
-        return retouching.screens(picture) + zooms(0.7, 1) + zooms(0.7, 2) + zooms(0.52, 3)
+        # A dark picture on a screen in a dark room has no outline to find.
+        return screens(picture) + zooms(0.75, 1) + zooms(0.5, 1) + zooms(0.6, 2)
 
     def prepare(self) -> None:
         if not self._graph_file.is_file():

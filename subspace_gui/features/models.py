@@ -40,7 +40,10 @@ class Model:
 
     def read(self) -> bytes:
         if (path := self.find()) is None:
-            raise ModelUnavailable(f"{self.title} is not on this computer. {self._way_out()}")
+            raise ModelUnavailable(
+                f"{self.title} is not on this computer. Rescan the library to download it. "
+                f"Or: {self._way_out()}"
+            )
         content = path.read_bytes()
         if hashlib.sha256(content).hexdigest() != self.sha256:
             raise ModelUnavailable(f"{path} is damaged, or is not {self.title}. Delete it.")

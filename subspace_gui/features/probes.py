@@ -18,6 +18,9 @@ from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
 from subspace_gui.media.video import Frame
 from subspace_gui.subspace import unit_rows
 
+QUERY_SIDE = 2 * THUMBNAIL_SIDE
+"""A screen that fills a quarter of a query this large still has an indexed frame's detail."""
+
 # Enough of an excerpt's frames to tell which retouch suits it.
 _TRIAL_FRAMES = 4
 
@@ -78,7 +81,7 @@ class Probe:
         views: list[View] = []
         for retouch in retouches if self.pictures else ():
             pictures = map(retouch, self.pictures) if retouch else self.pictures
-            vectors = np.array([self.describer.describe(picture) for picture in pictures])
+            vectors = np.array([_describe(self.describer, picture) for picture in pictures])
             if vectors.any(axis=1).all():
                 views += _views(self.describer, vectors, self.times, retouch)
         return replace(self, views=tuple(views), is_retouched=True) if views else self
@@ -92,7 +95,7 @@ def probe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Prob
             faces = find_faces(picture, describer, may_be_crop=True)
             vectors += [face.vector for face in faces[:1]]
         else:
-            vectors.append(describer.describe(small := shrink(picture, THUMBNAIL_SIDE)))
+            vectors.append(_describe(describer, small := shrink(picture, QUERY_SIDE)))
     probe = Probe.of_vectors(describer, np.reshape(vectors, (-1, describer.id.n_features)))
     if len(vectors) > 1 or describer.id.index == FACES:
         return probe
@@ -106,7 +109,7 @@ def probe_video(frames: Iterable[Frame], start: float, describer: Describer) -> 
     pictures, vectors, times, end = [], [], [], start
     for frame in frames:
         end = frame.time
-        if (vector := describer.describe(frame.picture)).any():
+        if (vector := _describe(describer, frame.picture)).any():
             pictures.append(frame.picture)
             vectors.append(vector)
             times.append(frame.time - start)
@@ -114,6 +117,10 @@ def probe_video(frames: Iterable[Frame], start: float, describer: Describer) -> 
         raise UnreadableMedia(BLANK)
     views = _views(describer, np.array(vectors), np.array(times))
     return Probe(describer, views, tuple(pictures), np.array(times), end - start)
+
+
+def _describe(describer: Describer, picture: np.ndarray) -> np.ndarray:
+    return describer.describe(shrink(picture, THUMBNAIL_SIDE))
 
 
 def _probe_track(frames: Iterable[Frame], describer: Describer) -> Probe:

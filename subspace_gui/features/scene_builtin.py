@@ -9,6 +9,8 @@ from subspace_gui.features.alignment import CELLS, aligned_correlations
 from subspace_gui.features.bars import is_flat, trim_bars
 from subspace_gui.features.describer import Describer, Retouch
 from subspace_gui.features.orientations import N_ORIENTATIONS, orientation_maps, soft_bins
+from subspace_gui.features.screens import screens
+from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
 from subspace_gui.records import DescriberId
 from subspace_gui.subspace import unit_rows
 
@@ -19,13 +21,19 @@ _BINS = 7
 # tones survive cropping.
 _SHARES = {"layout": 0.15, "edges": 0.57, "colours": 0.25, "tones": 0.03}
 # Aligned correlations, and the similarities that they stand for. Unrelated pictures seldom
-# reach the first.
-_COPY_SCALE = ((0.62, 0.7, 1.0), (0.0, 0.8, 1.0))
+# pass the second.
+_COPY_SCALE = ((0.45, 0.58, 0.67, 1.0), (0.0, 0.6, 0.8, 1.0))
+# How much of a difference in colours is taken off the correlation.
+_COLOUR_DOUBT = 0.3
 
 # Most colours are near grey, so the chroma axes are stretched there.
 _offsets = np.arange(256) - 128
 _stretched = 16 + 2 * np.sign(_offsets) * (np.sqrt(np.abs(_offsets) + 2) - np.sqrt(2))
 _CHROMA_LEVELS = np.clip(np.round(_stretched), 0, 32).astype(np.uint8)
+
+
+def _content(picture: np.ndarray) -> np.ndarray:
+    return trim_bars(shrink(picture, THUMBNAIL_SIDE))
 
 
 def _mirror_order() -> np.ndarray:
@@ -69,10 +77,13 @@ class SceneBuiltin(Describer):
 
     def retouches(self, picture: np.ndarray) -> list[Retouch]:
         edits = retouching.uncrops() + retouching.uncaptions()
-        without_bars = [lambda picture, edit=edit: edit(trim_bars(picture)) for edit in edits]
-        return [*without_bars, *retouching.screens(picture)]
+        without_bars = [lambda picture, edit=edit: edit(_content(picture)) for edit in edits]
+        return [*without_bars, *screens(picture)]
 
     def copy_scores(self, picture: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        grey = cv2.cvtColor(trim_bars(picture), cv2.COLOR_BGR2GRAY)
+        grey = cv2.cvtColor(content := _content(picture), cv2.COLOR_BGR2GRAY)
         layouts = vectors[:, : CELLS**2].reshape(-1, CELLS, CELLS)
-        return np.interp(aligned_correlations(grey, layouts), *_COPY_SCALE)
+        colours = slice(-_BINS * (_BINS + 1), -_BINS)
+        agreement = unit_rows(vectors[:, colours]) @ unit_rows(self.describe(content)[colours])
+        evidence = aligned_correlations(grey, layouts) - _COLOUR_DOUBT * (1 - agreement)
+        return np.interp(evidence, *_COPY_SCALE)

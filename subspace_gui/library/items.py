@@ -56,16 +56,19 @@ class Filter:
     until: date | None = None
 
 
-def load_items(
-    db: Database, item_ids: Iterable[int], piece_ids: Iterable[int] | None = None
-) -> list[Item]:
-    """In the order asked for, less any that are gone. `piece_ids` replace the usual covers."""
-    item_ids = list(item_ids)
-    source = (
-        "items ON items.id = value CROSS JOIN pieces ON pieces.id = cover_piece_id"
-        if piece_ids is None
-        else "pieces ON pieces.id = value CROSS JOIN items ON items.id = pieces.item_id"
-    )
+def load_items(db: Database, item_ids: Iterable[int]) -> list[Item]:
+    """In the order asked for, less any that are gone."""
+    source = "items ON items.id = value CROSS JOIN pieces ON pieces.id = cover_piece_id"
+    return _load(db, source, item_ids)
+
+
+def items_at(db: Database, piece_ids: Iterable[int]) -> list[Item]:
+    """The items that these pieces are in, each shown by that piece instead of its usual one."""
+    source = "pieces ON pieces.id = value CROSS JOIN items ON items.id = pieces.item_id"
+    return _load(db, source, piece_ids)
+
+
+def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     rows = db.execute(
         "SELECT items.id, items.space_id, items.kind, files.id, roots.path, files.path,"
         " pieces.id, frame_count, items.start, items.end, items.array_row, shot,"
@@ -73,9 +76,9 @@ def load_items(
         f" duration, offline FROM json_each(?) CROSS JOIN {source}"
         " CROSS JOIN files ON files.id = pieces.file_id CROSS JOIN roots ON roots.id = root_id"
         " CROSS JOIN spaces ON spaces.id = items.space_id",
-        (id_list(item_ids if piece_ids is None else piece_ids),),
+        (id_list(ids),),
     ).fetchall()
-    labels = labels_of(db, item_ids)
+    labels = labels_of(db, (row[0] for row in rows))
     items = []
     for id_, space_id, kind, file_id, root, relative, *rest in rows:
         piece_id, frame_count, start, end, row, shot, boxes, duration, offline = rest

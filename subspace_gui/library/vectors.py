@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from subspace_gui.library.database import Database
-from subspace_gui.subspace import Subspaces
+from subspace_gui.subspace import Subspaces, unit_rows
 
 _BATCH = 4096
 
@@ -69,6 +69,36 @@ def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frame
         " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
         (id_list(item_ids),),
     ).fetchall()
+    return _frames(rows, n_features)
+
+
+def file_frames(db: Database, file_id: int, space_id: int, n_features: int) -> tuple[Frames, float]:
+    """All of a file's frames, and the time at which the last of them ends."""
+    rows = db.execute(
+        "SELECT coalesce(item_id, 0), piece_id, times, vectors, end FROM pieces"
+        " CROSS JOIN frames ON piece_id = pieces.id WHERE file_id = ? AND space_id = ?"
+        " ORDER BY pieces.id",
+        (file_id, space_id),
+    ).fetchall()
+    return _frames(rows, n_features), rows[-1][4] or 0.0
+
+
+def piece_means(
+    db: Database, space_id: int, n_features: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Batches of photos and segments: (piece id, file id, 1 for a photo), and the mean frame."""
+    cursor = db.execute(
+        "SELECT pieces.id, file_id, start IS NULL, vectors FROM pieces"
+        " CROSS JOIN frames ON piece_id = pieces.id WHERE space_id = ? AND array_row IS NULL",
+        (space_id,),
+    )
+    while rows := cursor.fetchmany(_BATCH):
+        counts = np.array([len(row[3]) // (2 * n_features) for row in rows])
+        frames = Subspaces(from_blobs((row[3] for row in rows), n_features), counts)
+        yield np.array([row[:3] for row in rows]), unit_rows(frames.sum_by_subspace(frames.axes))
+
+
+def _frames(rows: list[tuple], n_features: int) -> Frames:
     counts = [len(row[3]) // (2 * n_features) for row in rows]
     no_time = np.array([np.nan], "<f8").tobytes()
     times = b"".join(row[2] or no_time * count for row, count in zip(rows, counts, strict=True))

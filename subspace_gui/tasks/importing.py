@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, SAMPLING, check_choice
+from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, INDEXES, SAMPLING, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_for, describer_named
@@ -45,6 +45,7 @@ class ImportRequest:
     sampling: str | None = None
     describers: dict[str, str] = field(default_factory=dict)
     train: bool = True
+    may_download: bool = True
     retry: bool = False
     """Whether to read the files that gave problems again, even if they have not changed."""
 
@@ -64,8 +65,9 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     check_request(request)
     with db.sole_writer():
         # Before anything changes, so that a model that cannot be had leaves the library as it was.
-        for index, name in request.describers.items():
-            yield from _make_ready(describer_named(index, name))
+        for index in INDEXES:
+            name = request.describers.get(index) or spaces.chosen_describer(db, index)
+            yield from _make_ready(describer_named(index, name), request.may_download)
         with db.transaction():
             targets = _register(db, request)
             if request.retry:
@@ -73,8 +75,6 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
         for root in targets:
             yield from scan(db, root)
         jobs = [job for root in targets for job in _due_jobs(db, root)]
-        for describer in {recipe.describer for job in jobs for recipe in job.recipes}:
-            yield from _make_ready(describer)
         encoder = Encoder(db)
         files_read = yield from _read(db, jobs, encoder)
         yield from _assemble_sets(db, encoder)
@@ -111,8 +111,8 @@ def check_request(request: ImportRequest) -> None:
         read_label_table(Path(request.labels), [])
 
 
-def _make_ready(describer: Describer) -> Task[None]:
-    for model in describer.models:
+def _make_ready(describer: Describer, may_download: bool) -> Task[None]:
+    for model in describer.models if may_download else ():
         yield from model.download()
         yield Progress(f"Preparing {model.title}")
     describer.prepare()

@@ -17,6 +17,10 @@ from subspace_gui.tasks.ranges import merge_neighbours
 
 # How many of the likeliest frames get the describer's slower test.
 _TESTED_FRAMES = 600
+# In seconds: how near a time must be to count as right, and the steps in which times are tried.
+_NEAR_ENOUGH = 1.4
+_TIME_STEP = 0.1
+_WORTH_PLACING = 0.7
 
 
 def locate(db: Database, space: Space, probe: Probe, finalists: list[Hit]) -> list[Hit]:
@@ -50,7 +54,7 @@ def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) ->
 
     # A set or a clip is shown by the piece that matched.
     changed = [n for n, hit in enumerate(hits) if hit.item.piece_id != frames.piece_ids[best[n]]]
-    reloaded = items.load_items(db, [ids[n] for n in changed], frames.piece_ids[best[changed]])
+    reloaded = items.items_at(db, frames.piece_ids[best[changed]])
     shown = dict(zip(changed, reloaded, strict=True))
     located = []
     for position, (hit, frame) in enumerate(zip(hits, best, strict=True)):
@@ -59,6 +63,24 @@ def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) ->
         by_frame = probe.is_still and (space.describer.index == SCENES or item.kind == Kind.TRACK)
         similarity = float(scores[frame]) if by_frame else hit.similarity
         time = None if np.isnan(frames.times[frame]) else float(frames.times[frame])
+        if item.kind == Kind.SEGMENT and probe.is_still and similarity >= _WORTH_PLACING:
+            own = frames.item_ids == item.id
+            time = _likeliest_time(frames.times[own], scores[own], item.end or 0)
         view = int(by_view[frame].argmax())
         located.append(Hit(item, similarity, hit.start, hit.end, time, view=view))
     return merge_neighbours(db, space, located, frames, best)
+
+
+def _likeliest_time(times: np.ndarray, scores: np.ndarray, end: float) -> float:
+    """The best frame's time, moved towards any other moments that match about as well.
+
+    In a shot that hardly changes, noise picks the best frame, and the middle is the safer answer.
+    """
+    misfit = 1 - np.minimum(scores, 1)
+    likelihood = np.exp((misfit.min() - misfit) / (0.5 * misfit.min() + 1e-4))
+    moments = np.arange(times[0], max(end, times[-1] + 1e-3), _TIME_STEP)
+    weights = likelihood[np.abs(moments[:, None] - times).argmin(axis=1)]
+    choices = np.append(times[scores.argmax()], moments)
+    covered = (np.abs(choices[:, None] - moments) <= _NEAR_ENOUGH) @ weights
+    safe = choices[covered >= 0.97 * covered.max()]
+    return float(safe[np.abs(safe - choices[0]).argmin()])

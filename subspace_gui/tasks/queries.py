@@ -12,7 +12,7 @@ import numpy as np
 from subspace_gui.errors import SubspaceError, UnreadableMedia
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_for
-from subspace_gui.features.probes import Probe, View, probe_pictures, probe_video
+from subspace_gui.features.probes import QUERY_SIDE, Probe, View, probe_pictures, probe_video
 from subspace_gui.features.reading import working_side
 from subspace_gui.library import spaces, vectors
 from subspace_gui.library.database import Database
@@ -29,7 +29,7 @@ Checkpoint = Callable[[], object]
 
 # A part of a picture needs more of the original's detail than the whole does.
 _SIDE_FOR_A_PART = 2048
-_MOST_EXCERPT_FRAMES = 600
+_MOST_EXCERPT_FRAMES = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +99,8 @@ def _item_query(db: Database, item: Item) -> Query:
 
 
 def _probe(subject: Subject, describer: Describer, checkpoint: Checkpoint) -> Probe:
-    side = _SIDE_FOR_A_PART if subject.box else working_side([describer.id.index])
-    paths = subject.paths
+    side = max(QUERY_SIDE, working_side([describer.id.index]))
+    paths, still_side = subject.paths, _SIDE_FOR_A_PART if subject.box else side
     if subject.picture is not None:
         picture = subject.picture
     elif len(paths) > 1 or paths[0].is_dir():
@@ -108,16 +108,16 @@ def _probe(subject: Subject, describer: Describer, checkpoint: Checkpoint) -> Pr
     elif paths[0].suffix.lower() == ".npy":
         return _probe_array(paths[0], describer)
     elif media_type(paths[0]) != MediaType.VIDEO:
-        picture = read_photo(paths[0], side).picture
+        picture = read_photo(paths[0], still_side).picture
     else:
         with Video(paths[0]) as video:
             start, end = subject.span or (subject.time or 0, np.inf)
-            if not video.seek(start) or not (first := video.frame(side)):
+            if not video.seek(start) or not (first := video.frame(still_side)):
                 raise UnreadableMedia(f"It has no frame at {start:g} s.")
             if subject.time is None:
                 length = min(video.declared_duration, end) - start
                 gap = max(dense_gap(length), length / _MOST_EXCERPT_FRAMES)
-                frames = sample_evenly(video, working_side([describer.id.index]), gap)
+                frames = sample_evenly(video, side, gap)
                 wanted = takewhile(lambda frame: not checkpoint() and frame.time <= end, frames)
                 return probe_video(wanted, first.time, describer)
             picture = first.picture

@@ -22,7 +22,7 @@ from subspace_gui.tasks.queries import Query
 
 # A query that matches this well as it is has not been edited.
 _AS_IT_IS = 0.93
-# Retouching flatters any query a little; its hits are shown only if they gain more than that.
+# Retouching flatters any still a little; its hits are shown only if they gain more than that.
 _WORTH_RETOUCHING = 0.1
 
 
@@ -116,14 +116,19 @@ class Searcher:
         query = plain.query
         probes = {space: probe.with_every_retouch() for space, probe in query.probes.items()}
         results = self._search(replace(query, probes=probes), options)
-        if results.hits and any(probe.is_excerpt for probe in probes.values()):
+        is_excerpt = any(probe.is_excerpt for probe in probes.values())
+        if results.hits and is_excerpt:
             hit = max(results.hits, key=lambda hit: hit.similarity)
             if (retouch := probes[hit.item.space_id].views[hit.view].retouch) is None:
                 return plain
             probes = {space: probe.retouched([retouch]) for space, probe in query.probes.items()}
             results = self._search(replace(query, probes=probes), options)
         gain = _best(results) - _best(plain)
-        return results if gain > (0 if results.good_match else _WORTH_RETOUCHING) else plain
+        return (
+            results
+            if gain > (0 if results.good_match or is_excerpt else _WORTH_RETOUCHING)
+            else plain
+        )
 
     def _search(self, query: Query, options: SearchOptions) -> Results:
         searched = self._spaces(query)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from subspace_gui.choices import SCENES
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.features.face_finder import is_face_crop
-from subspace_gui.library import roots
+from subspace_gui.library import roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import RootOptions
 from subspace_gui.media.files import MediaType, media_type, walk
@@ -31,6 +32,8 @@ class Survey:
     is_complete: bool
     """False if there was too much to count at once."""
     guess: RootOptions
+    scene_describer: str | None
+    """The one that was chosen for the library, if any."""
 
 
 def survey(db: Database, paths: Sequence[Path]) -> Survey:
@@ -66,6 +69,7 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
         len(labels),
         len(found) < _MOST_FILES,
         known.options if known else guess,
+        spaces.chosen_describer(db, SCENES),
     )
 
 

@@ -84,7 +84,7 @@ class ActivityBar(QFrame):
         step = steps[-1]
         if step.stage != self._stage:
             self._stage, self._stage_began = step.stage, time.monotonic()
-        text = f"{step.stage}, {step.done:,} of {step.total:,}" if step.total else f"{step.stage}…"
+        text = step.text
         elapsed = time.monotonic() - self._stage_began
         if step.fraction and elapsed > _SECONDS_BEFORE_ESTIMATE:
             text += f" · {_roughly(elapsed * (1 - step.fraction) / step.fraction)} left"

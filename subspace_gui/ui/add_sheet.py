@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QDialog, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QWidget
 
 from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
+from subspace_gui.features.describers import describer_named
 from subspace_gui.media.files import printable
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.survey import Survey, survey
@@ -13,6 +14,17 @@ from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, label, row
 from subspace_gui.wording import count_of
+
+_SAMPLING = {
+    "quick": "Quick: keyframes only",
+    "auto": "Balanced: more wherever the picture changes",
+    "thorough": "Thorough: every half second",
+}
+_DESCRIBERS = {
+    "builtin": "Built in: the same footage, even edited",
+    "dinov2": "DINOv2: similar content, or filmed off a screen",
+    "gradients": "Gradients: small grey pictures",
+}
 
 
 class AddSheet(QDialog):
@@ -34,6 +46,17 @@ class AddSheet(QDialog):
         self.labels = QCheckBox("Folder names as labels")
         for box in (self.scenes, self.faces, self.sets, self.labels):
             box.clicked.connect(self._touch)
+        self.sampling = _choice(_SAMPLING, "auto")
+        self.describer = _choice(_DESCRIBERS, "builtin")
+        self._consequence = label(style="muted", wrap=True)
+        self.sampling.activated.connect(self._touch)
+        self.describer.currentIndexChanged.connect(self._show_preview)
+        self._form = QFormLayout()
+        self._form.addRow("Videos", self.sampling)
+        self._form.addRow("Scenes", self.describer)
+        self._form.addRow(self._consequence)
+        self._form.setRowVisible(self._consequence, False)
+        self._has_scenes = session.status.items[SCENES] > 0
         self.add = button("Add", self.accept, primary=True)
         self.add.setDefault(True)
         self.setLayout(
@@ -41,6 +64,7 @@ class AddSheet(QDialog):
                 column(title, self.preview, gap=4),
                 column(label("FIND", "heading"), self.scenes, self.faces),
                 column(label("ORGANISE", "heading"), self.sets, self.labels),
+                column(label("READ", "heading"), self._form),
                 row(STRETCH, button("Cancel", self.reject), self.add),
                 margin=22,
                 gap=18,
@@ -62,7 +86,14 @@ class AddSheet(QDialog):
             "both" if scenes and faces else FACES if faces else SCENES,
             self.sets.isChecked(),
             (known or FOLDER_LABELS) if self.labels.isChecked() else "",
+            self.sampling.currentData(),
+            {SCENES: name} if (name := self._new_describer()) else {},
         )
+
+    def _new_describer(self) -> str | None:
+        name = self.describer.currentData()
+        in_use = (self._survey and self._survey.scene_describer) or "builtin"
+        return name if name != in_use and self.scenes.isChecked() else None
 
     def accept(self) -> None:
         """Enter can come before the guesses do; it still means "as guessed"."""
@@ -82,6 +113,10 @@ class AddSheet(QDialog):
             self.faces.setChecked(FACES in found.guess.indexes)
             self.sets.setChecked(found.guess.as_sets)
             self.labels.setChecked(found.guess.labels is not None)
+            self.sampling.setCurrentIndex(self.sampling.findData(found.guess.sampling))
+        if found.scene_describer:
+            self.describer.setCurrentIndex(self.describer.findData(found.scene_describer))
+        self._form.setRowVisible(self.sampling, found.videos > 0)
         if found.guess.labels not in (None, FOLDER_LABELS):
             self.labels.setText("Labels from its CSV file")
         self._show_preview()
@@ -104,3 +139,24 @@ class AddSheet(QDialog):
         text = ("" if found.is_complete else "At least ") + "  →  ".join(filter(None, listed))
         self.preview.setText(text if listed[0] else "There are no videos or pictures in there.")
         self.add.setEnabled(bool(listed[0]) and (self.scenes.isChecked() or self.faces.isChecked()))
+        self._show_consequences()
+
+    def _show_consequences(self) -> None:
+        self.describer.setEnabled(self.scenes.isChecked())
+        describer = describer_named(SCENES, self.describer.currentData())
+        megabytes = sum(model.megabytes for model in describer.models if not model.find())
+        self.add.setText(f"Download {megabytes} MB and add" if megabytes else "Add")
+        notes = ["The network is downloaded once, from Hugging Face."] * bool(megabytes)
+        if self._new_describer() and self._has_scenes:
+            notes.append("Everything in the library is read again with it.")
+        self._consequence.setText(" ".join(notes))
+        self._form.setRowVisible(self._consequence, bool(notes))
+        self.adjustSize()
+
+
+def _choice(options: dict[str, str], default: str) -> QComboBox:
+    choice = QComboBox()
+    for value, text in options.items():
+        choice.addItem(text, value)
+    choice.setCurrentIndex(choice.findData(default))
+    return choice

@@ -47,7 +47,7 @@ def open_window(library: Path | None) -> MainWindow:
         return MainWindow(Path(str(last)), create=False)
     except SubspaceError as error:
         window = MainWindow(default_library())
-        window.workspace.activity.say(str(error))
+        window.workspace.banner.say(str(error))
         return window
 
 

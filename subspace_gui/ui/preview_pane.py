@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from subspace_gui.tasks.hits import Hit
@@ -22,7 +22,7 @@ from subspace_gui.ui.widgets import (
     row,
     tool_button,
 )
-from subspace_gui.wording import timecode
+from subspace_gui.wording import time_range, timecode
 
 _SHORTEST_PREVIEW = 3.0
 _LONGEST_PREVIEW = 20.0
@@ -67,7 +67,7 @@ class PreviewPane(Card):
     marked = Signal(object)
     """With True for right, False for wrong, or None for neither."""
 
-    def __init__(self, thumbnails: Thumbnails, grid: TileGrid) -> None:
+    def __init__(self, thumbnails: Thumbnails, grid: TileGrid, side_by_side: QAction) -> None:
         super().__init__()
         self.player = Player(thumbnails)
         self.name, self._detail = ElidedLabel("strong"), ElidedLabel("muted")
@@ -76,7 +76,14 @@ class PreviewPane(Card):
         self.wrong = action(grid, "Mark as wrong", "thumbs-down", lambda: self._mark(False), "N")
         self.right.setCheckable(True)
         self.wrong.setCheckable(True)
-        self._commands = [self.right, self.wrong, grid.find_similar, grid.open_file, grid.show_file]
+        self._commands = [
+            self.right,
+            self.wrong,
+            side_by_side,
+            grid.find_similar,
+            grid.open_file,
+            grid.show_file,
+        ]
         self.fill(
             row(label("PREVIEW", "heading"), STRETCH, *map(tool_button, self._commands), gap=0),
             self.player,
@@ -103,8 +110,7 @@ class PreviewPane(Card):
                 for other in hits
                 if other.item.file == hit.item.file and other.start is not None and other.end
             ]
-            length = min(max(hit.end - hit.time, _SHORTEST_PREVIEW), _LONGEST_PREVIEW)
-            self.player.play(hit.time, hit.time + length, then_return=True)
+            self.player.play(hit.time, preview_end(hit), then_return=True)
 
     def show_mark(self, mark: bool | None) -> None:
         self.right.setChecked(mark is True)
@@ -123,10 +129,13 @@ class PreviewPane(Card):
         self.marked.emit(mark)
 
 
+def preview_end(hit: Hit) -> float:
+    start = hit.time or 0
+    return start + min(max((hit.end or 0) - start, _SHORTEST_PREVIEW), _LONGEST_PREVIEW)
+
+
 def _detail(hit: Hit) -> str:
     where = item_detail(hit.item)
     if hit.time is not None and hit.start is not None and hit.end is not None:
-        where = (
-            f"At {timecode(hit.time, tenths=True)}, in {timecode(hit.start)} – {timecode(hit.end)}"
-        )
+        where = f"At {timecode(hit.time, tenths=True)}, in {time_range(hit.start, hit.end)}"
     return " · ".join([*["Offline"] * hit.item.offline, where, *hit.labels])

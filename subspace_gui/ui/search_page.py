@@ -1,25 +1,42 @@
 """The Search page: a query, its hits, a preview and precision plots."""
 
+import math
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
+from subspace_gui.errors import SubspaceError
 from subspace_gui.library import marks
 from subspace_gui.library.items import Filter
+from subspace_gui.tasks.export import export_hits
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.precision import Precision, measure_precision
 from subspace_gui.tasks.queries import Query, Subject, make_query
 from subspace_gui.tasks.search import Searcher, SearchOptions
+from subspace_gui.ui.desktop import choose_save_path
 from subspace_gui.ui.filter_bar import FilterBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.plots import PrecisionPlots
-from subspace_gui.ui.preview_pane import PreviewPane
+from subspace_gui.ui.preview_pane import PreviewPane, preview_end
 from subspace_gui.ui.query_pane import QueryPane
 from subspace_gui.ui.session import Session
+from subspace_gui.ui.side_by_side import Side, SideBySideDialog
 from subspace_gui.ui.tile_grid import TileGrid
-from subspace_gui.ui.tile_models import HitModel
-from subspace_gui.ui.widgets import GAP, Card, ElidedLabel, EmptyState, action, column
+from subspace_gui.ui.tile_models import ListedTiles, Tile, item_name
+from subspace_gui.ui.widgets import (
+    GAP,
+    Card,
+    ElidedLabel,
+    EmptyState,
+    action,
+    column,
+    label,
+    row,
+    tool_button,
+)
+from subspace_gui.wording import NO_GOOD_MATCH
 
 
 class SearchPage(QWidget):
@@ -27,7 +44,7 @@ class SearchPage(QWidget):
 
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._thumbnails = session, thumbnails
         self._history: list[Subject] = []
         self._place = -1
         self._query: Query | None = None
@@ -36,9 +53,14 @@ class SearchPage(QWidget):
         self._jobs: dict[str, Job] = {}
 
         self.query_pane = QueryPane(session, thumbnails)
-        self.hits = HitModel(self)
+        self.hits = ListedTiles(self)
         self.grid = TileGrid(self.hits, thumbnails, "Hits")
-        self.preview = PreviewPane(thumbnails, self.grid)
+        self.side_by_side = action(
+            self.grid, "Play beside the query", "columns", self._compare, "S"
+        )
+        self.preview = PreviewPane(thumbnails, self.grid, self.side_by_side)
+        self.export = action(self, "Export the hits…", "export", self._export, "Ctrl+E")
+        self.no_match = label(NO_GOOD_MATCH, "warning")
         self.plots, self.filters = PrecisionPlots(), FilterBar(session)
         self.summary, self.empty = ElidedLabel("strong"), EmptyState()
         self._lay_out()
@@ -53,7 +75,9 @@ class SearchPage(QWidget):
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self.grid)
         centre = Card()
-        centre.fill(self.summary, self.filters, self._stack)
+        centre.fill(
+            row(self.summary, self.no_match, tool_button(self.export)), self.filters, self._stack
+        )
         upper = _splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
         right = _splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
         whole = _splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
@@ -76,6 +100,8 @@ class SearchPage(QWidget):
         self._session.ended.connect(self._search_again)
 
     def close_files(self) -> None:
+        for dialog in self.findChildren(SideBySideDialog):
+            dialog.reject()
         self.query_pane.player.close_file()
         self.preview.player.close_file()
 
@@ -142,7 +168,9 @@ class SearchPage(QWidget):
 
     def _say(self, heading: str, detail: str) -> None:
         self.results = None
-        self.hits.show_hits([])
+        self.hits.show_tiles([])
+        self.no_match.hide()
+        self.export.setEnabled(False)
         self.summary.setText("Hits")
         self.preview.show_hit(None, [])
         self.plots.hide()
@@ -167,9 +195,11 @@ class SearchPage(QWidget):
         self.summary.setText(results.summary)
         self._stack.setCurrentWidget(self.grid)
         self.plots.show()
-        self.hits.show_hits(results.hits)
-        row = ids.index(selected.item.id) if selected and selected.item.id in ids else 0
-        self.grid.setCurrentIndex(self.hits.index(row))
+        self.no_match.setVisible(results.good_match is False)
+        self.export.setEnabled(True)
+        self.hits.show_tiles([Tile(hit.item, hit) for hit in results.hits])
+        position = ids.index(selected.item.id) if selected and selected.item.id in ids else 0
+        self.grid.setCurrentIndex(self.hits.index(position))
         if not keep_selection and not self.filters.name.hasFocus():
             self.grid.setFocus()
         self._measure()
@@ -187,12 +217,37 @@ class SearchPage(QWidget):
         self.preview.show_mark(tile.mark if tile else None)
 
     def _show_current(self) -> None:
-        tile, query = self.grid.current_tile, self.results and self.results.query
-        if tile and query:
-            self.preview.show_hit(tile.hit, self.hits.hits)
+        if (tile := self.grid.current_tile) and self.results:
+            query = self.results.query
+            self.preview.show_hit(tile.hit, self.results.hits)
             self.preview.show_mark(tile.mark)
             job = Job(lambda s: s.compare(query, tile.item), self.preview.show_comparison)
             self._submit("compare", job)
+
+    def _compare(self) -> None:
+        if (tile := self.grid.current_tile) and (hit := tile.hit):
+            subject, player = self._history[self._place], self.query_pane.player
+            span = subject.span or (0, math.inf)
+            if subject.item:
+                span = subject.item.start or 0, subject.item.end or 0
+            plays = subject.time is None and player.controls.isVisible()
+            left = Side(f"Query: {self.query_pane.name.text()}", subject, *span * plays)
+            caption = f"Hit {hit.rank}: {item_name(hit.item)}"
+            right = Side(caption, Subject(item=hit.item), hit.time, preview_end(hit))
+            player.pause()
+            self.preview.player.pause()
+            dialog = SideBySideDialog(self._thumbnails, left, right, self)
+            dialog.pair.search_wanted.connect(self.search)
+
+    def _export(self) -> None:
+        if not self.results:
+            return
+        answers = [(self.query_pane.name.text(), self.results.hits)]
+        if path := choose_save_path(self, "Export the hits", "hits", ("csv", "json")):
+            try:
+                export_hits(path, answers)
+            except SubspaceError as error:
+                self._session.failed.emit(str(error))
 
     def _mark(self, is_right: bool | None) -> None:
         tile, query = self.grid.current_tile, self._query

@@ -29,6 +29,9 @@ class Session(QObject):
     ended = Signal(str)
     """An import, training or removal is over, one way or another. With a sentence that says how."""
 
+    failed = Signal(str)
+    """After `ended`, with the reason."""
+
     def __init__(self, folder: Path, parent: QObject, *, create: bool) -> None:
         super().__init__(parent)
         self.folder = folder.absolute()
@@ -44,6 +47,8 @@ class Session(QObject):
         self.writer = Worker(folder, self)
         self.searcher = Worker(folder, self, interrupts_sql=True)
         self.browser = Worker(folder, self, interrupts_sql=True)
+        self.analyst = Worker(folder, self, interrupts_sql=True)
+        self.workers = self.writer, self.searcher, self.browser, self.analyst
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._refresh_timer.timeout.connect(self.refresh)
 
@@ -52,10 +57,9 @@ class Session(QObject):
         return bool(self.writer.jobs)
 
     def close(self) -> None:
-        workers = self.writer, self.searcher, self.browser
-        for worker in workers:
+        for worker in self.workers:
             worker.cancel_all()
-        for worker in workers:
+        for worker in self.workers:
             worker.close()
 
     def show_index(self, index: str) -> None:
@@ -78,7 +82,7 @@ class Session(QObject):
         """Read what has changed, or was left unread, since the library was last open."""
         if self.status.roots:
             self.write(
-                lambda db: importing.import_media(db, ImportRequest()),
+                lambda db: importing.import_media(db, ImportRequest(may_download=False)),
                 lambda report: (
                     f"Read {count_of(report.files_read, 'file')}." * bool(report.files_read)
                 ),
@@ -100,7 +104,7 @@ class Session(QObject):
             Job(
                 lambda searcher: task(searcher.db),
                 done=lambda result: self._end(summary(result)),
-                failed=self._end,
+                failed=self._fail,
                 cancelled=lambda: self._end("Cancelled. What was finished is kept."),
                 progress=self._progress,
             )
@@ -112,6 +116,10 @@ class Session(QObject):
         self.progressed.emit(steps)
         if not self._refresh_timer.isActive():
             self._refresh_timer.start()
+
+    def _fail(self, reason: str) -> None:
+        self._end("")
+        self.failed.emit(reason)
 
     def _end(self, message: str) -> None:
         self.refresh()

@@ -1,7 +1,7 @@
-"""What the tiles of a grid show: a search's hits, or any number of the library's items."""
+"""What the tiles of a grid show: a short list, or any number of the library's items."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from subspace_gui.records import Kind
 from subspace_gui.tasks.hits import Hit
 from subspace_gui.ui.jobs import Job, Worker
 from subspace_gui.ui.widgets import plain_tooltip
-from subspace_gui.wording import count_of, timecode
+from subspace_gui.wording import count_of, time_range
 
 _PAGE = 128
 _KEPT_PAGES = 16
@@ -29,7 +29,7 @@ def item_detail(item: Item) -> str:
     if item.kind == Kind.PICTURE_SET:
         return f"Set of {count_of(item.frame_count, 'picture')}"
     if item.start is not None and item.end is not None:
-        return f"{timecode(item.start)} – {timecode(item.end)}"
+        return time_range(item.start, item.end)
     return count_of(item.frame_count, "row") if item.kind == Kind.ROWS else item.kind.capitalize()
 
 
@@ -38,11 +38,13 @@ class Tile:
     item: Item
     hit: Hit | None = None
     mark: bool | None = None
+    note: str = ""
+    """Stands in for the item's own detail."""
 
     @property
     def detail(self) -> str:
         if self.hit is None:
-            return item_detail(self.item)
+            return self.note or item_detail(self.item)
         hamming = "" if self.hit.hamming is None else f" · Hamming {self.hit.hamming}"
         return f"Similarity {self.hit.similarity:.2f}{hamming}"
 
@@ -69,25 +71,21 @@ class TileModel(QStringListModel):
         self.dataChanged.emit(self.index(0), self.index(self.rowCount() - 1))
 
 
-class HitModel(TileModel):
+class ListedTiles(TileModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.hits: list[Hit] = []
-        self._marks: dict[int, bool] = {}
+        self._tiles: list[Tile] = []
 
-    def show_hits(self, hits: list[Hit]) -> None:
-        self.hits, self._marks = hits, {}
-        self.setStringList([""] * len(hits))
+    def show_tiles(self, tiles: list[Tile]) -> None:
+        self._tiles = tiles
+        self.setStringList([""] * len(tiles))
 
     def show_marks(self, marks: dict[int, bool]) -> None:
-        self._marks = marks
+        self._tiles = [replace(tile, mark=marks.get(tile.item.id)) for tile in self._tiles]
         self._repaint()
 
     def tile(self, row: int) -> Tile | None:
-        if not 0 <= row < len(self.hits):
-            return None
-        hit = self.hits[row]
-        return Tile(hit.item, hit, self._marks.get(hit.item.id))
+        return self._tiles[row] if 0 <= row < len(self._tiles) else None
 
 
 class ItemModel(TileModel):

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from subspace_gui.media.files import printable
 from subspace_gui.ui.theme import icon
 
 GAP = 8
@@ -141,6 +142,25 @@ def button(
     if icon_name:
         made.setIcon(icon(icon_name, "on_accent" if primary else "text"))
     return made
+
+
+class Banner(QFrame):
+    """A message too long, or too important, for the activity bar. It stays until it is closed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.text = label(wrap=True)
+        self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setLayout(
+            row(self.text, tool_button(action(self, "Dismiss", "x", self.hide)), margin=10)
+        )
+        self.hide()
+
+    def say(self, message: str) -> None:
+        self.text.setText(printable(message))
+        self.show()
 
 
 class EmptyState(QWidget):

@@ -92,7 +92,7 @@ class MainWindow(QMainWindow):
         try:
             session = Session(folder, self, create=create)
         except SubspaceError as error:
-            self.workspace.activity.say(str(error))
+            self.workspace.banner.say(str(error))
             return
         self.workspace.close_library()
         self.workspace.session.deleteLater()

@@ -14,15 +14,16 @@ from subspace_gui.tasks.queries import Subject
 from subspace_gui.tasks.sample import make_sample
 from subspace_gui.ui.activity_bar import ActivityBar
 from subspace_gui.ui.add_sheet import AddSheet
+from subspace_gui.ui.duplicates_page import DuplicatesPage
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
 from subspace_gui.ui.preferences import data_folder
 from subspace_gui.ui.search_page import SearchPage
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
-from subspace_gui.ui.widgets import STRETCH, column, holder, row
+from subspace_gui.ui.widgets import STRETCH, Banner, column, holder, row
 
-SEARCH_TAB, LIBRARY_TAB = range(2)
+SEARCH_TAB, LIBRARY_TAB, DUPLICATES_TAB = range(3)
 _SAMPLE_QUERY_TIME = 4.2
 
 
@@ -37,24 +38,29 @@ class Workspace(QWidget):
         self.welcome = WelcomePage(add_folder, open_library, self.try_sample)
         self.search_page = SearchPage(session, thumbnails)
         self.library_page = LibraryPage(session, thumbnails)
-        self.activity = ActivityBar(session)
-        self._pages = [self.search_page, self.library_page]
+        self.duplicates_page = DuplicatesPage(session, thumbnails)
+        self.activity, self.banner = ActivityBar(session), Banner()
+        self._pages = [self.search_page, self.library_page, self.duplicates_page]
         self._stack = QStackedWidget()
         for page in (self.welcome, *self._pages):
             self._stack.addWidget(page)
         self.tabs = QTabBar(drawBase=False)
-        self.tabs.addTab("Search")
-        self.tabs.addTab("Library")
+        for name in ("Search", "Library", "Duplicates"):
+            self.tabs.addTab(name)
         self.tabs.setCurrentIndex(LIBRARY_TAB)
         header = row(self.tabs, STRETCH, *buttons)
         header.setContentsMargins(8, 0, 8, 0)
         bar = holder(header, "header")
         bar.setMinimumHeight(42)
-        self.setLayout(column(bar, self._stack, self.activity, gap=0))
+        layout = column(bar, self.banner, self._stack, self.activity, gap=0)
+        layout.setStretchFactor(self._stack, 1)
+        self.setLayout(layout)
 
         self.tabs.currentChanged.connect(self._show_page)
         for signal in (session.changed, session.progressed, session.ended):
             signal.connect(self._show_page)
+        session.failed.connect(self.banner.say)
+        self.duplicates_page.search_wanted.connect(self.search)
         self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
         self.library_page.media_wanted.connect(add_folder.trigger)
         self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
@@ -62,6 +68,7 @@ class Workspace(QWidget):
 
     def close_library(self) -> None:
         self.search_page.close_files()
+        self.duplicates_page.pair.close_files()
         self.session.close()
 
     def search(self, subject: Subject) -> None:
@@ -73,6 +80,7 @@ class Workspace(QWidget):
 
     def offer_to_add(self, paths: list[Path]) -> None:
         def add() -> None:
+            self.banner.hide()
             self.session.add(sheet.request)
             self.tabs.setCurrentIndex(LIBRARY_TAB)
 

@@ -152,5 +152,5 @@ def test_the_sample_ends_on_a_search_that_finds_its_frame(qtbot, start):
 def test_a_library_that_has_gone_is_reported_not_made_again(qtbot, start, tmp_path):
     start(tmp_path / "mine").close()
     (tmp_path / "mine").rename(tmp_path / "unplugged")
-    assert "no library at" in start().workspace.activity.message.text()
+    assert "no library at" in start().workspace.banner.text.text()
     assert not (tmp_path / "mine").exists()

@@ -61,6 +61,5 @@ def add(qtbot, window, *paths):
 
 
 def settle(qtbot, window):
-    session = window.workspace.session
-    workers = session.writer, session.searcher, session.browser
+    workers = window.workspace.session.workers
     qtbot.waitUntil(lambda: not any(worker.jobs for worker in workers), timeout=PATIENCE)

@@ -1,0 +1,172 @@
+"""Copies and overlapping parts across the library. Nothing is ever deleted."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from subspace_gui.choices import SCENES
+from subspace_gui.features.describer import Describer
+from subspace_gui.features.describers import describer_for
+from subspace_gui.features.overlaps import Footage, find_overlaps
+from subspace_gui.library import items, spaces, vectors
+from subspace_gui.library.database import Database
+from subspace_gui.library.items import Item
+from subspace_gui.library.spaces import Space
+from subspace_gui.progress import Progress, Task
+from subspace_gui.tasks.lookalikes import find_lookalikes
+from subspace_gui.wording import time_range
+
+_MOST_OFFSETS = 40
+_FILES_IN_MEMORY = 64
+_PAIRS_PER_STEP = 20
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A photo, or a stretch of a video."""
+
+    item: Item
+    """A piece of it, for its thumbnail."""
+    start: float | None
+    end: float | None
+
+    @property
+    def path(self) -> Path:
+        return self.item.file
+
+    @property
+    def is_whole(self) -> bool:
+        if self.start is None or self.end is None or not self.item.duration:
+            return True
+        return self.end - self.start >= 0.9 * self.item.duration
+
+    @property
+    def extent(self) -> str:
+        if self.start is None or self.end is None:
+            return "Photo"
+        return time_range(self.start, self.end) + ", all of it" * self.is_whole
+
+    def as_record(self) -> dict[str, object]:
+        start, end = (None if time is None else round(time, 3) for time in (self.start, self.end))
+        return {"path": str(self.path), "start": start, "end": end, "whole": self.is_whole}
+
+
+@dataclass(frozen=True)
+class _Part:
+    file_id: int
+    piece_id: int
+    start: float = 0.0
+    end: float = 0.0
+    """Both 0 for a photo."""
+
+
+def find_duplicates(db: Database) -> Task[list[list[Copy]]]:
+    """Groups that show the same, the longest footage first."""
+    links: list[tuple[_Part, _Part]] = []
+    with db.snapshot():
+        for space in spaces.filled_spaces(db, SCENES):
+            links += yield from _links(db, space)
+        groups = [_copies(db, parts) for parts in _group(links)]
+    groups = [group for group in groups if len(group) > 1]
+    return sorted(groups, key=lambda g: ((g[0].start or 0) - (g[0].end or 0), -len(g), g[0].path))
+
+
+def _links(db: Database, space: Space) -> Task[list[tuple[_Part, _Part]]]:
+    describer = describer_for(space.describer)
+    lookalikes = yield from find_lookalikes(db, space, describer)
+    seeds = defaultdict(list)
+    for file_ids, piece_ids in zip(lookalikes.file_ids.tolist(), lookalikes.piece_ids, strict=True):
+        seeds[tuple(file_ids)].append(piece_ids)
+
+    @lru_cache(_FILES_IN_MEMORY)
+    def load(file_id: int) -> tuple[Footage, np.ndarray]:
+        frames, end = vectors.file_frames(db, file_id, space.id, space.describer.n_features)
+        return Footage(frames.vectors, frames.times, end), frames.piece_ids
+
+    links: list[tuple[_Part, _Part]] = []
+    for done, file_ids in enumerate(sorted(seeds)):
+        if done % _PAIRS_PER_STEP == 0:
+            yield Progress("Comparing files", done, len(seeds))
+        links += _compare(file_ids, seeds[file_ids][:_MOST_OFFSETS], load, describer)
+    return links
+
+
+def _compare(
+    file_ids: tuple[int, ...],
+    seeds: list[np.ndarray],
+    load: Callable[[int], tuple[Footage, np.ndarray]],
+    describer: Describer,
+) -> Iterator[tuple[_Part, _Part]]:
+    (first, first_pieces), (second, second_pieces) = map(load, file_ids)
+    mirrored = describer.mirrored(second.vectors)
+    sides = [second] if mirrored is None else [second, replace(second, vectors=mirrored)]
+    if np.isnan(first.times[0]):
+        if max(first.vectors[0] @ side.vectors[0] for side in sides) >= describer.copy_cosine:
+            yield _Part(file_ids[0], first_pieces[0]), _Part(file_ids[1], second_pieces[0])
+        return
+
+    offsets: list[list[float]] = [[0.0], []]
+    for own, theirs in seeds:
+        rows, columns = np.flatnonzero(first_pieces == own), np.flatnonzero(second_pieces == theirs)
+        tables = np.array([first.vectors[rows] @ side.vectors[columns].T for side in sides])
+        side, row, column = np.unravel_index(tables.argmax(), tables.shape)
+        offsets[side].append(second.times[columns[column]] - first.times[rows[row]])
+    for footage, own_offsets in zip(sides, offsets, strict=False):
+        for overlap in find_overlaps(first, footage, own_offsets, describer):
+            there = max(0, overlap.start + overlap.offset), overlap.end + overlap.offset
+            yield (
+                _part(file_ids[0], first, first_pieces, overlap.start, overlap.end),
+                _part(file_ids[1], second, second_pieces, *there),
+            )
+
+
+def _part(file_id: int, footage: Footage, piece_ids: np.ndarray, start: float, end: float) -> _Part:
+    middle = np.abs(footage.times - (start + end) / 2).argmin()
+    return _Part(file_id, int(piece_ids[middle]), start, end)
+
+
+def _group(links: list[tuple[_Part, _Part]]) -> list[list[_Part]]:
+    """Linked parts are one group, and parts of one file that nearly coincide are one part."""
+    leader: dict[_Part, _Part] = {}
+
+    def find(part: _Part) -> _Part:
+        while (above := leader.setdefault(part, part)) != part:
+            leader[part] = leader[above]
+            part = above
+        return part
+
+    same: dict[_Part, _Part] = {}
+    distinct: dict[int, list[_Part]] = defaultdict(list)
+    parts = dict.fromkeys(part for link in links for part in link)
+    for part in sorted(parts, key=lambda part: part.start - part.end):
+        known = distinct[part.file_id]
+        same[part] = next((longer for longer in known if _coincide(longer, part)), part)
+        if same[part] is part:
+            known.append(part)
+    for first, second in links:
+        leader[find(same[first])] = find(same[second])
+    groups = defaultdict(list)
+    for part in list(leader):
+        groups[find(part)].append(part)
+    return list(groups.values())
+
+
+def _coincide(a: _Part, b: _Part) -> bool:
+    shared = min(a.end, b.end) - max(a.start, b.start)
+    return shared >= 0.7 * (max(a.end, b.end) - min(a.start, b.start))
+
+
+def _copies(db: Database, parts: list[_Part]) -> list[Copy]:
+    by_piece = {
+        item.piece_id: item for item in items.items_at(db, [part.piece_id for part in parts])
+    }
+    copies = [
+        Copy(item, *((part.start, part.end) if part.end else (None, None)))
+        for part in parts
+        if (item := by_piece.get(part.piece_id))
+    ]
+    return sorted(copies, key=lambda copy: (not copy.is_whole, copy.path, copy.start))

@@ -1,0 +1,127 @@
+"""The Duplicates page: groups of copies, to look through. It has no way to delete anything."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+
+from subspace_gui.media.files import printable
+from subspace_gui.progress import Progress
+from subspace_gui.tasks.duplicates import Copy, find_duplicates
+from subspace_gui.tasks.queries import Subject
+from subspace_gui.ui.images import Thumbnails
+from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.side_by_side import Side, SideBySide
+from subspace_gui.ui.tile_grid import TileGrid
+from subspace_gui.ui.tile_models import ListedTiles, Tile
+from subspace_gui.ui.widgets import GAP, Card, EmptyState, column, holder, label, row
+from subspace_gui.wording import count_of, timecode
+
+
+class DuplicatesPage(QWidget):
+    search_wanted = Signal(object)
+    """With a `Subject`."""
+
+    def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self._session = session
+        self._job: Job | None = None
+        self._is_stale = True
+        self.groups: list[list[Copy]] = []
+        self.list, self.count = QListWidget(), label(style="strong")
+        self.list.setAccessibleName("Groups of copies")
+        self.list.setUniformItemSizes(True)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.copies = ListedTiles(self)
+        self.grid = TileGrid(self.copies, thumbnails, "Copies")
+        self.grid.setFixedHeight(172)
+        self.pair, self.empty = SideBySide(thumbnails), EmptyState()
+
+        side, above, below = Card(), Card(), Card()
+        side.fill(self.count, self.list, label("Subspace never deletes your files.", "muted"))
+        side.setFixedWidth(280)
+        above.fill(self.pair)
+        below.fill(self.grid)
+        self._found = holder(row(side, column(above, below), margin=GAP))
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.empty)
+        self._stack.addWidget(self._found)
+        self.setLayout(column(self._stack))
+        self.setFocusProxy(self.list)
+
+        self.list.currentRowChanged.connect(self._show_group)
+        self.grid.selectionModel().currentChanged.connect(self._show_pair)
+        self.grid.similar_wanted.connect(lambda item: self.search_wanted.emit(Subject(item=item)))
+        self.pair.search_wanted.connect(self.search_wanted)
+        session.ended.connect(self._go_stale)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self._find()
+
+    def _go_stale(self) -> None:
+        self._is_stale = True
+        if self.isVisible():
+            self._find()
+
+    def _find(self) -> None:
+        def cancel() -> None:
+            job.cancel()
+            self._say("Cancelled", "", again)
+
+        def show_progress(steps: list[Progress]) -> None:
+            if not job.is_cancelled:
+                self.empty.detail.setText(steps[-1].text)
+
+        if self._job:
+            self._job.cancel()
+        self._is_stale = False
+        again = "Look again", self._find
+        self._say("Looking for copies", "", ("Cancel", cancel))
+        job = self._job = Job(
+            lambda searcher: find_duplicates(searcher.db),
+            done=self._show_groups,
+            failed=lambda reason: self._say("The search for copies failed", reason, again),
+            progress=show_progress,
+        )
+        self._session.analyst.submit(job)
+
+    def _say(self, heading: str, detail: str, step: tuple | None = None) -> None:
+        self.empty.say(heading, detail, step)
+        self._stack.setCurrentWidget(self.empty)
+
+    def _show_groups(self, groups: list[list[Copy]]) -> None:
+        self.list.clear()
+        self.groups = groups
+        if not groups:
+            self._say("No duplicates", "No two videos or photos indexed for scenes show the same.")
+            return
+        self._stack.setCurrentWidget(self._found)
+        self.count.setText(f"{count_of(len(groups), 'group')} of copies")
+        self.list.addItems([_summary(group) for group in groups])
+        self.list.setCurrentRow(0)
+
+    def _show_group(self, position: int) -> None:
+        if position >= 0:
+            group = self.groups[position]
+            self.copies.show_tiles([Tile(copy.item, note=copy.extent) for copy in group])
+            self.grid.setCurrentIndex(self.copies.index(1))
+
+    def _show_pair(self) -> None:
+        group, chosen = self.groups[self.list.currentRow()], self.grid.currentIndex().row()
+        if chosen >= 0:
+            self.pair.show_sides(_side(group[0]), _side(group[chosen or 1]))
+
+
+def _summary(group: list[Copy]) -> str:
+    first = group[0]
+    what = f"{len(group)} copies of a photo"
+    if first.start is not None and first.end is not None:
+        shared = "copies," if all(copy.is_whole for copy in group) else "videos share"
+        what = f"{len(group)} {shared} {timecode(first.end - first.start)}"
+    return f"{printable(first.path.name)}\n{what}"
+
+
+def _side(copy: Copy) -> Side:
+    place = printable(f"{copy.path.parent.name}/{copy.path.name}")
+    return Side(f"{place} · {copy.extent}", Subject(item=copy.item), copy.start, copy.end)
