@@ -13,7 +13,10 @@ _SHORTEST = 2.5
 _LONGEST_SLIP = 2.2
 _NUDGES = (0, -0.25, 0.25, -0.5, 0.5, -1, 1)
 # Two takes from a fixed camera look alike frame by frame; only in a copy does it all move alike.
-_LEAST_MOTION_AGREEMENT = 0.8
+_CLEAR_AGREEMENT = 0.85
+# Motion that is faster than the sampling agrees less, even in a copy. It takes more frames to tell.
+_FAIR_AGREEMENT = 0.5
+_FRAMES_TO_TELL = 6
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def find_overlaps(
     found: list[tuple[float, Overlap]] = []
     for offset in offsets:
         for nudge in _NUDGES:
-            if (shift := round(offset + nudge, 1)) not in tried:
+            if (shift := round(float(offset) + nudge, 1)) not in tried:
                 tried.add(shift)
                 runs = list(_runs(first, second, shift, describer))
                 found += [(merit, overlap) for merit, overlap in runs if merit > 0]
@@ -93,14 +96,20 @@ def _runs(
         if end - start < shortest:
             continue
         likeness = float(cosines[run].mean())
-        a, b = own[run] - own[run].mean(axis=0), theirs[run] - theirs[run].mean(axis=0)
-        motion = float(np.vdot(a, a) + np.vdot(b, b))
-        if motion / len(run) < noise / 10:
-            is_copy = likeness >= 1 - noise / 2
-        else:
-            is_copy = bool(2 * np.vdot(a, b) >= _LEAST_MOTION_AGREEMENT * motion)
-        merit = is_copy * (end - start) / (noise + 1 - likeness)
+        merit = _is_copy(own[run], theirs[run], noise) * (end - start) / (noise + 1 - likeness)
         yield merit, Overlap(start, end, offset, likeness)
+
+
+def _is_copy(own: np.ndarray, theirs: np.ndarray, noise: float) -> bool:
+    misfit = 1 - _cosines(own, theirs).mean()
+    a, b = own - own.mean(axis=0), theirs - theirs.mean(axis=0)
+    motion = np.vdot(a, a) + np.vdot(b, b)
+    if motion / len(own) < noise / 10:
+        return bool(misfit <= noise / 2)
+    agreement = 2 * np.vdot(a, b) / motion
+    is_between_frames = misfit <= (1 - _cosines(own[1:], own[:-1]).mean()) / 2
+    is_fair = agreement >= _FAIR_AGREEMENT and len(own) >= _FRAMES_TO_TELL and is_between_frames
+    return bool(agreement >= _CLEAR_AGREEMENT or is_fair)
 
 
 def _cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -131,7 +131,8 @@ def _decode_group(
     packets = list(takewhile(lambda packet: packet.time <= last, group.packets))
     anchors = [time for time in anchors if time <= last]
     can_skip = len(anchors) < len(packets) and all(b - a <= gap for a, b in pairwise(anchors))
-    choices = anchors if can_skip else sorted(packet.time for packet in packets)
+    # A frame that is shown before its keyframe would need the previous group.
+    choices = anchors if can_skip else sorted(p.time for p in packets if p.time >= group.start)
     times = [group.start]
     for time, following in pairwise([*choices[1:], group.end]):
         if following - times[-1] > gap + _ROUNDING:

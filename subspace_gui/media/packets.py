@@ -82,8 +82,7 @@ class PacketReader:
                     group.end = time
                     yield group
                     group, size = Group(), 0
-                # A frame shown before its keyframe needs the previous group.
-                if is_key or (group.packets and time >= group.start and not keyframes_only):
+                if is_key or (group.packets and not keyframes_only):
                     data = capture.retrieve()[1].tobytes()
                     self._opening = self._opening or data
                     group.packets.append(Packet(time, data, time < self.last_time))
@@ -140,5 +139,8 @@ class PacketReader:
         parts = [struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, tag, *size, 1000, 1, 0, 0)]
         first = packets[0]._replace(data=self._header + packets[0].data)
         for time, data, _ in [first, *packets[1:]]:
-            parts += [struct.pack("<IQ", len(data), round(1000 * (time + _CLOCK_LEAD))), data]
+            parts += [
+                struct.pack("<IQ", len(data), max(0, round(1000 * (time + _CLOCK_LEAD)))),
+                data,
+            ]
         return b"".join(parts)

@@ -56,27 +56,38 @@ def find_lookalikes(db: Database, space: Space, describer: Describer) -> Task[Lo
 def _nearest_in_other_files(
     sketches: np.ndarray, file_ids: np.ndarray, least_cosine: float
 ) -> Task[tuple[np.ndarray, np.ndarray]]:
-    import faiss
-
     # The segments of an unchanging stretch would be all of each other's neighbours.
     repeats = np.einsum("ij,ij->i", sketches[1:], sketches[:-1]) > 0.999
-    kept = np.flatnonzero(np.append(True, ~repeats | (file_ids[1:] != file_ids[:-1])))
-    sketches, file_ids = sketches[kept], file_ids[kept]
-    n_cells = max(1, min(round(2 * len(kept) ** 0.5), len(kept) // 100))
+    active = np.flatnonzero(np.append(True, ~repeats | (file_ids[1:] != file_ids[:-1])))
+    pairs, cosines = [np.empty((0, 2), int)], [np.empty(0)]
+    while len(active) > 1:
+        alike, positions = yield from _nearest(sketches[active])
+        others, is_near = active[positions], alike >= least_cosine
+        useful = is_near & (file_ids[others] != file_ids[active, None])
+        first = np.where(is_near, others, len(sketches)).min(axis=1)
+        useful &= (useful.cumsum(axis=1) <= _KEPT_NEIGHBOURS) | (others == first[:, None])
+        pairs.append(np.column_stack([active[np.nonzero(useful)[0]], others[useful]]))
+        cosines.append(alike[useful])
+        # A crowd of copies hides any other crowd, so the first of each meet in another round.
+        leaders = active[is_near[:, -1] & (first >= active)]
+        active = leaders if len(leaders) < len(active) else leaders[:0]
+    return np.concatenate(pairs), np.concatenate(cosines)
+
+
+def _nearest(sketches: np.ndarray) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """Each sketch's cosines with its nearest, itself included, and their positions."""
+    import faiss
+
+    n_cells = max(1, min(round(2 * len(sketches) ** 0.5), len(sketches) // 100))
     cells = faiss.IndexFlatL2(sketches.shape[1])
     index = faiss.IndexIVFFlat(cells, sketches.shape[1], n_cells)
     index.cp.niter, index.cp.max_points_per_centroid, index.cp.min_points_per_centroid = 6, 50, 1
     index.nprobe = _PROBED_CELLS
     index.train(sketches)
     index.add(sketches)
-    pairs, cosines = [], []
-    for begin in range(0, len(kept), _SEARCH_BATCH):
-        yield Progress("Looking for lookalikes", begin, len(kept))
-        batch = slice(begin, begin + _SEARCH_BATCH)
-        squares, others = index.search(sketches[batch], _NEIGHBOURS)
-        alike = 1 - squares / 2
-        useful = (alike >= least_cosine) & (file_ids[others] != file_ids[batch, None])
-        useful &= useful.cumsum(axis=1) <= _KEPT_NEIGHBOURS
-        pairs.append(np.column_stack([begin + np.nonzero(useful)[0], others[useful]]))
-        cosines.append(alike[useful])
-    return kept[np.concatenate(pairs)], np.concatenate(cosines)
+    found = []
+    for begin in range(0, len(sketches), _SEARCH_BATCH):
+        yield Progress("Looking for lookalikes", begin, len(sketches))
+        found.append(index.search(sketches[begin : begin + _SEARCH_BATCH], _NEIGHBOURS))
+    squares, positions = (np.concatenate(each) for each in zip(*found, strict=True))
+    return 1 - squares / 2, positions

@@ -154,3 +154,21 @@ def test_a_library_that_has_gone_is_reported_not_made_again(qtbot, start, tmp_pa
     (tmp_path / "mine").rename(tmp_path / "unplugged")
     assert "no library at" in start().workspace.banner.text.text()
     assert not (tmp_path / "mine").exists()
+
+
+def test_the_sheet_asks_before_a_download_and_a_failure_stays_in_view(
+    qtbot, start, clips, monkeypatch
+):
+    def offline():
+        raise OSError("no route")
+
+    monkeypatch.setattr("huggingface_hub.get_session", offline)
+    monkeypatch.delenv("SUBSPACE_MODELS", raising=False)
+    window = start()
+    sheet = user.open_sheet(qtbot, window, clips)
+    sheet.describer.setCurrentIndex(sheet.describer.findData("dinov2"))
+    assert sheet.add.text() == "Download 88 MB and add"
+    user.click(sheet.add)
+    user.settle(qtbot, window)
+    assert window.workspace.banner.isVisible()
+    assert "could not be downloaded" in window.workspace.banner.text.text()

@@ -3,7 +3,9 @@ from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from subspace_gui.ui import desktop, search_page
 from subspace_gui.ui.images import to_image
+from subspace_gui.ui.side_by_side import SideBySideDialog
 from tests.made_media import shots, still, write_picture, write_video
 from tests.ui import user
 
@@ -125,3 +127,43 @@ def test_find_similar_on_a_hit_makes_it_the_query(qtbot, page, tmp_path):
     best_hit(qtbot, page)
     assert page.query_pane.name.text() == hit.path.name
     assert hit.item.id not in [other.item.id for other in page.results.hits]
+
+
+def test_no_good_match_is_said_above_the_nearest(qtbot, page, tmp_path):
+    assert search(qtbot, page, write_picture(tmp_path / "q.png", still(999)))
+    assert page.no_match.isVisible()
+    search(qtbot, page, write_picture(tmp_path / "q.png", still(3)))
+    assert not page.no_match.isVisible()
+
+
+def test_hits_show_on_the_timeline_and_play_beside_the_query(qtbot, page, tmp_path):
+    hit = search(qtbot, page, write_video(tmp_path / "q.mp4", shots(4, 5)[20:]))
+    assert (hit.start, hit.end, 1) in page.preview.player.timeline.hits
+    QTest.keyClick(page.grid, Qt.Key.Key_S)
+    left, right = page.findChild(SideBySideDialog).pair.players
+    qtbot.waitUntil(lambda: left.timeline.position > 0.5 and right.timeline.position > 2.5)
+    assert (left.is_playing, right.is_playing) == (True, True)
+
+
+def test_hits_are_exported_and_handed_to_the_system(qtbot, page, tmp_path, monkeypatch):
+    hit = search(qtbot, page, write_picture(tmp_path / "q.png", still(3)))
+    opened = []
+    monkeypatch.setattr(search_page, "choose_save_path", lambda *_: tmp_path / "hits.csv")
+    monkeypatch.setattr(desktop.QDesktopServices, "openUrl", lambda url: opened.append(url.path()))
+    for command in (page.export, page.grid.open_file, page.grid.show_file):
+        command.trigger()
+    assert str(hit.path) in (tmp_path / "hits.csv").read_text().splitlines()[1]
+    assert opened == [str(hit.path), str(hit.path.parent)]
+
+
+def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path):
+    page, tabs = window.workspace.duplicates_page, window.workspace.tabs
+    tabs.setCurrentIndex(2)
+    user.settle(qtbot, window)
+    assert page.empty.heading.text() == "No duplicates"
+    user.add(qtbot, window, write_video(tmp_path / "part.mp4", shots(5)))
+    tabs.setCurrentIndex(2)
+    user.settle(qtbot, window)
+    assert page.list.item(0).text() == "part.mp4\n2 videos share 0:03"
+    assert page.copies.tile(1).item.file.name == "clip2.mp4"
+    qtbot.waitUntil(lambda: page.pair.players[1].timeline.position > 3.2)
