@@ -6,6 +6,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from subspace_gui.features.scene_builtin import SceneBuiltin
 from subspace_gui.media import packets, sampling
 from subspace_gui.media.video import Video
 from tests.benchmarks.footage import RATE, encode, ffmpeg, fixed_keyframes
@@ -66,10 +67,11 @@ def test_every_mode_gives_true_frames_at_true_times(source, tmp_path, name, opti
         assert gaps.max() <= longest_gap
         for frame in frames:
             near = [true.picture for true in truth if abs(true.time - frame.time) < 0.15]
-            assert any(np.array_equal(frame.picture, picture) for picture in near), (
-                mode,
-                frame.time,
-            )
+            if frame.is_rough:
+                describe = SceneBuiltin().describe
+                assert max(describe(frame.picture) @ describe(true) for true in near) > 0.95
+            else:
+                assert any(np.array_equal(frame.picture, true) for true in near), (mode, frame.time)
 
 
 def test_each_mode_decodes_what_it_says(tmp_path):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,22 +32,31 @@ def shown(value: object) -> str:
 @contextmanager
 def progress_bar() -> Iterator[Callable[[Progress], None]]:
     """A bar on a terminal; elsewhere, a line for each stage."""
+    stage = None
+    if not sys.stderr.isatty():
+
+        def log(progress: Progress) -> None:
+            nonlocal stage
+            if progress.stage != stage:
+                click.echo(f"{(stage := progress.stage)}…", err=True)
+
+        yield log
+        return
+
     from tqdm import tqdm
 
-    stage = None
-    with tqdm(disable=None, leave=False, unit="") as bar:
+    with tqdm(
+        leave=False, bar_format="{desc} {bar} {remaining} left", total=1.0, miniters=0
+    ) as bar:
 
         def show(progress: Progress) -> None:
             nonlocal stage
+            loss = "" if progress.loss is None else f", loss {progress.loss:.4g}"
+            bar.set_description_str(progress.text + loss, refresh=False)
             if progress.stage != stage:
                 stage = progress.stage
                 bar.reset()
-                if bar.disable:
-                    click.echo(f"{stage}…", err=True)
-            if not bar.disable:
-                bar.desc, bar.total = stage, progress.total or None
-                bar.postfix = "" if progress.loss is None else f"loss {progress.loss:.4g}"
-                bar.update(progress.done - bar.n)
+            bar.update(progress.fraction - bar.n)
 
         yield show
 

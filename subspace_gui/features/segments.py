@@ -1,6 +1,7 @@
 """Cutting a video's frames into segments: parts of one shot, a few seconds long."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +13,8 @@ from subspace_gui.subspace import fit_subspace
 
 LONGEST_SEGMENT = 8.0
 
-# A direction this weak holds under 1% of a segment's energy. Its frames are kept anyway.
-_WEAKEST_DIRECTION = 0.1
+# A direction this weak holds about 2% of a segment's energy. Its frames are kept anyway.
+_WEAKEST_DIRECTION = 0.15
 # A frame this like the last one kept is not stored, unless that leaves a long gap.
 _REPEAT_COSINE = 0.9995
 _LONGEST_REPEAT = 2.0
@@ -60,7 +61,7 @@ class Segmenter:
         self._shot = 0
 
     def add(self, frame: Frame) -> None:
-        frame = Frame(frame.time, shrink(frame.picture, THUMBNAIL_SIDE))
+        frame = replace(frame, picture=shrink(frame.picture, THUMBNAIL_SIDE))
         vector = self._describer.describe(frame.picture)
         is_cut = self._cuts.is_cut_before(vector)
         if self._frames and (is_cut or frame.time - self._frames[0].time >= LONGEST_SEGMENT):
@@ -82,11 +83,12 @@ class Segmenter:
 
     def _close(self, end: float) -> None:
         vectors = np.array(self._vectors)
+        clean = [frame for frame in self._frames if not frame.is_rough] or self._frames
         self._pieces.append(
             Piece(
                 Kind.CLIP if self._whole_clip else Kind.SEGMENT,
                 vectors,
-                compact_thumbnail(self._frames[len(vectors) // 2].picture),
+                compact_thumbnail(clean[len(clean) // 2].picture),
                 axes=None if self._whole_clip else segment_axes(vectors),
                 times=np.array([frame.time for frame in self._frames]),
                 start=self._frames[0].time,

@@ -43,18 +43,21 @@ def active_hasher(db: Database, space_id: int) -> StoredHasher | None:
 
 
 def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
-    (arrays,) = db.execute("SELECT arrays FROM hashers WHERE id = ?", (stored.id,)).fetchone()
+    query = "SELECT arrays FROM hasher_arrays WHERE hasher_id = ?"
+    (arrays,) = db.execute(query, (stored.id,)).fetchone()
     return METHODS[stored.settings.method].from_bytes(arrays)
 
 
 def begin_hasher(db: Database, space: Space, settings: TrainingSettings, hasher: Hasher) -> int:
     """Store a hasher that searches ignore until `activate`, and return its id."""
     db.execute("DELETE FROM hashers WHERE state = 'encoding'")
-    return db.execute(
-        "INSERT INTO hashers (space_id, state, settings, trained_count, last_trained_item_id,"
-        " arrays) VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items), ?) RETURNING id",
-        (space.id, json.dumps(asdict(settings)), space.item_count, hasher.to_bytes()),
-    ).fetchone()[0]
+    (hasher_id,) = db.execute(
+        "INSERT INTO hashers (space_id, state, settings, trained_count, last_trained_item_id)"
+        " VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items)) RETURNING id",
+        (space.id, json.dumps(asdict(settings)), space.item_count),
+    ).fetchone()
+    db.execute("INSERT INTO hasher_arrays VALUES (?, ?)", (hasher_id, hasher.to_bytes()))
+    return hasher_id
 
 
 def activate(db: Database, space_id: int, hasher_id: int, method: str) -> None:

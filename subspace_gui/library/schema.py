@@ -122,7 +122,11 @@ CREATE TABLE hashers (
     state TEXT NOT NULL CHECK (state IN ('encoding', 'ready', 'active')),
     settings TEXT NOT NULL,
     trained_count INTEGER NOT NULL,
-    last_trained_item_id INTEGER NOT NULL,
+    last_trained_item_id INTEGER NOT NULL
+);
+
+CREATE TABLE hasher_arrays (
+    hasher_id INTEGER PRIMARY KEY REFERENCES hashers ON DELETE CASCADE,
     arrays BLOB NOT NULL
 );
 

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise, takewhile
 from typing import TypeVar
@@ -19,6 +20,8 @@ SHOT_GAP = 0.95
 """No one-second shot fits between frames this close."""
 
 _LONGEST_QUIET_GAP = 2.5
+# Leaving out every B-frame saves a third of the work, but the errors add up from frame to frame.
+_LONGEST_ROUGH_RUN = 1.2
 # Keyframes whose small copies agree less than this show different things.
 _CHANGED = 0.6
 # Starting a decoder costs a fraction of a keyframe, so each is given several.
@@ -38,7 +41,8 @@ def sample_packets(reader: PacketReader, side: int, mode: str, threads: int) -> 
         until = _last_needed(group, keyframe, following and following[1])
         if until <= group.start:
             return [keyframe]
-        return _decode_group(reader, side, group, until, SHOT_GAP)
+        roughly = reader.tolerates_losses and until - group.start <= _LONGEST_ROUGH_RUN
+        return [keyframe, *_decode_group(reader, side, group, until, SHOT_GAP, roughly=roughly)[1:]]
 
     def thoroughly(group: Group) -> list[Frame]:
         return _decode_group(reader, side, group, group.end, LONGEST_GAP)
@@ -123,7 +127,13 @@ def _decode_keyframes(
 
 
 def _decode_group(
-    reader: PacketReader, side: int, group: Group, until: float, gap: float
+    reader: PacketReader,
+    side: int,
+    group: Group,
+    until: float,
+    gap: float,
+    *,
+    roughly: bool = False,
 ) -> list[Frame]:
     """Frames at most `gap` apart, from the keyframe to the first one at or after `until`."""
     anchors = [packet.time for packet in group.packets if not packet.is_reordered]
@@ -137,6 +147,9 @@ def _decode_group(
     for time, following in pairwise([*choices[1:], group.end]):
         if following - times[-1] > gap + _ROUNDING:
             times.append(time)
+    if can_skip and roughly:
+        frames = _decode(reader, side, [p for p in packets if not p.is_reordered], times)
+        return [replace(frame, is_rough=True) for frame in frames]
     return _decode(reader, side, packets, times, references_only=can_skip)
 
 

@@ -61,6 +61,8 @@ class PacketReader:
             raise Undecodable
         self._decoder = _DECODERS[video.codec]
         self._video = video
+        self.tolerates_losses = self._decoder == "h264"
+        """Whether the decoder stands a neighbour in for a missing frame. HEVC's uses grey."""
         self._header = self._opening = b""
         self.last_time = 0.0
 

@@ -18,7 +18,7 @@ MAX_PIXELS = 1_000_000_000
 
 _THUMBNAIL_QUALITY = 70
 # Footage has a thousand segments an hour, and their thumbnails would be most of the library.
-_COMPACT_BYTES = 3400
+_COMPACT_BYTES = 3000
 _COMPACT_STEPS = ((288, 55), (256, 35), (208, 25), (160, 20))
 
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.

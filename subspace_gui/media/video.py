@@ -22,6 +22,8 @@ _SEEK_DISTANCE = 2.0
 class Frame:
     time: float
     picture: np.ndarray
+    is_rough: bool = False
+    """Decoded without some frames that it borrows from, so motion may be a little smeared."""
 
 
 class Video:

@@ -23,6 +23,8 @@ _ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
     "1",
 )
+# glibc would hand every decoded frame's memory back to the system, and fault it in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class _Worker(Generic[Job]):
         self._function = function
         # Unlike the standard pool, loky's does not import the caller's script again.
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD
+            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD | _KEEP_MEMORY
         )
         self.jobs: deque[tuple[Job, Future[Any]]] = deque()
 

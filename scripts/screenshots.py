@@ -1,0 +1,78 @@
+"""Makes the pictures in docs/images from the sample. It needs a screen, or xvfb-run."""
+
+import os
+import tempfile
+from itertools import islice
+from pathlib import Path
+
+import cv2
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.media.sampling import sample_evenly
+from subspace_gui.media.video import Video
+from subspace_gui.tasks.importing import ImportRequest
+from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
+from subspace_gui.ui.preferences import data_folder
+from subspace_gui.ui.theme import apply_theme
+from subspace_gui.ui.workspace import DUPLICATES_TAB, LIBRARY_TAB
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+
+
+def make_trailer(path: Path, clips: list[Path]) -> None:
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 15, (640, 360))
+    for clip in clips:
+        with Video(clip) as video:
+            for frame in islice(sample_evenly(video, 640, 0), 20, 85):
+                writer.write(frame.picture)
+    writer.release()
+
+
+def main(app: QApplication) -> None:
+    window = open_window(None)
+    window.show()
+    collect_on_this_thread(window)
+    workspace, session = window.workspace, window.workspace.session
+
+    def wait(milliseconds: int) -> None:
+        while any(worker.jobs for worker in session.workers):
+            app.processEvents()
+        QTest.qWait(milliseconds)
+
+    def save(name: str) -> None:
+        window.grab().save(str(IMAGES / f"{name}.png"))
+
+    apply_theme(app, "dark")
+    workspace.try_sample()
+    wait(800)
+    workspace.activity.say("")
+    save("search")
+
+    apply_theme(app, "light")
+    workspace.tabs.setCurrentIndex(LIBRARY_TAB)
+    session.train(TrainingSettings())
+    while "functions, 6 of" not in workspace.activity.message.text():
+        app.processEvents()
+    save("library")
+
+    sample = data_folder() / "Sample"
+    trailer = data_folder() / "Trailer.mp4"
+    make_trailer(
+        trailer, [sample / f"{name}/{name} 2.mp4" for name in ("Forest", "Desert", "City")]
+    )
+    session.add(ImportRequest([trailer]))
+    wait(0)
+    workspace.tabs.setCurrentIndex(DUPLICATES_TAB)
+    wait(800)
+    save("duplicates")
+    window.close()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["XDG_DATA_HOME"] = os.environ["XDG_CONFIG_HOME"] = home
+        IMAGES.mkdir(exist_ok=True)
+        prepare(application := QApplication([]))
+        main(application)
