@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
 from subspace_gui.hashing.settings import TrainingSettings
@@ -39,7 +39,8 @@ def main(app: QApplication) -> None:
     def wait(milliseconds: int) -> None:
         while any(worker.jobs for worker in session.workers):
             app.processEvents()
-        QTest.qWait(milliseconds)
+        QTimer.singleShot(milliseconds, (loop := QEventLoop()).quit)
+        loop.exec()
 
     def save(name: str) -> None:
         window.grab().save(str(IMAGES / f"{name}.png"))

@@ -105,7 +105,7 @@ def _is_copy(own: np.ndarray, theirs: np.ndarray, noise: float) -> bool:
     a, b = own - own.mean(axis=0), theirs - theirs.mean(axis=0)
     motion = np.vdot(a, a) + np.vdot(b, b)
     if motion / len(own) < noise / 10:
-        return bool(misfit <= noise / 2)
+        return bool(misfit <= noise / 4)
     agreement = 2 * np.vdot(a, b) / motion
     is_between_frames = misfit <= (1 - _cosines(own[1:], own[:-1]).mean()) / 2
     is_fair = agreement >= _FAIR_AGREEMENT and len(own) >= _FRAMES_TO_TELL and is_between_frames

@@ -18,7 +18,7 @@ _SECONDS_BEFORE_ESTIMATE = 3
 
 
 def show_fraction(bar: QProgressBar, step: Progress) -> None:
-    bar.setRange(0, 1000 if step.total else 0)
+    bar.setRange(0, 1000 if step.fraction else 0)
     bar.setValue(round(1000 * step.fraction))
 
 

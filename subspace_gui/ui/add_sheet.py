@@ -12,7 +12,7 @@ from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.survey import Survey, survey
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, label, row
+from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row
 from subspace_gui.wording import count_of
 
 _SAMPLING = {
@@ -56,7 +56,8 @@ class AddSheet(QDialog):
         self._form.addRow("Scenes", self.describer)
         self._form.addRow(self._consequence)
         self._form.setRowVisible(self._consequence, False)
-        self._has_scenes = session.status.items[SCENES] > 0
+        self._reading = holder(column(label("READ", "heading"), self._form))
+        self._library_has_scenes = session.status.items[SCENES] > 0
         self.add = button("Add", self.accept, primary=True)
         self.add.setDefault(True)
         self.setLayout(
@@ -64,7 +65,7 @@ class AddSheet(QDialog):
                 column(title, self.preview, gap=4),
                 column(label("FIND", "heading"), self.scenes, self.faces),
                 column(label("ORGANISE", "heading"), self.sets, self.labels),
-                column(label("READ", "heading"), self._form),
+                self._reading,
                 row(STRETCH, button("Cancel", self.reject), self.add),
                 margin=22,
                 gap=18,
@@ -142,12 +143,16 @@ class AddSheet(QDialog):
         self._show_consequences()
 
     def _show_consequences(self) -> None:
-        self.describer.setEnabled(self.scenes.isChecked())
+        has_scenes = self.scenes.isChecked()
+        self._form.setRowVisible(self.describer, has_scenes)
+        self._reading.setVisible(has_scenes or bool(self._survey and self._survey.videos))
         describer = describer_named(SCENES, self.describer.currentData())
-        megabytes = sum(model.megabytes for model in describer.models if not model.find())
+        megabytes = has_scenes * sum(
+            model.megabytes for model in describer.models if not model.find()
+        )
         self.add.setText(f"Download {megabytes} MB and add" if megabytes else "Add")
         notes = ["The network is downloaded once, from Hugging Face."] * bool(megabytes)
-        if self._new_describer() and self._has_scenes:
+        if self._new_describer() and self._library_has_scenes:
             notes.append("Everything in the library is read again with it.")
         self._consequence.setText(" ".join(notes))
         self._form.setRowVisible(self._consequence, bool(notes))

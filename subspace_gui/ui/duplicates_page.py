@@ -34,7 +34,6 @@ class DuplicatesPage(QWidget):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.copies = ListedTiles(self)
         self.grid = TileGrid(self.copies, thumbnails, "Copies")
-        self.grid.setFixedHeight(172)
         self.pair, self.empty = SideBySide(thumbnails), EmptyState()
 
         side, above, below = Card(), Card(), Card()
@@ -42,6 +41,7 @@ class DuplicatesPage(QWidget):
         side.setFixedWidth(280)
         above.fill(self.pair)
         below.fill(self.grid)
+        below.setFixedHeight(190)
         self._found = holder(row(side, column(above, below), margin=GAP))
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)

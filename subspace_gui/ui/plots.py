@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QColor, QPen
 from PySide6.QtWidgets import QWidget
 
 from subspace_gui.tasks.precision import Precision
@@ -48,11 +49,15 @@ class Plot(QWidget):
             axis.setStyle(tickFont=font, maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
         draw(self)
 
+    def pen(self, ink: QColor, width: float) -> QPen:
+        # pyqtgraph counts a pen's width in device pixels.
+        return pg.mkPen(ink, width=width * self.devicePixelRatio())
+
     def line(self, x: np.ndarray, y: np.ndarray, *, with_points: bool = False) -> None:
         accent = colour("accent")
         points = {"symbol": "o", "symbolSize": 5, "symbolBrush": accent, "symbolPen": None}
         self.axes.plot(
-            x, y, pen=pg.mkPen(accent, width=2), antialias=True, **points if with_points else {}
+            x, y, pen=self.pen(accent, 2), antialias=True, **points if with_points else {}
         )
 
     def changeEvent(self, event: QEvent) -> None:
@@ -131,7 +136,7 @@ class PrecisionPlots(Card):
                 np.append(edges, n_bits + 1),
                 heights / max(heights.max(), 1),
                 stepMode="center",
-                pen=pg.mkPen(pen),
+                pen=plot.pen(pen, 1),
                 fillLevel=0,
                 brush=brush,
             )

@@ -56,7 +56,7 @@ class SearchPage(QWidget):
         self.hits = ListedTiles(self)
         self.grid = TileGrid(self.hits, thumbnails, "Hits")
         self.side_by_side = action(
-            self.grid, "Play beside the query", "columns", self._compare, "S"
+            self.grid, "Play beside the query", "square-half", self._compare, "S"
         )
         self.preview = PreviewPane(thumbnails, self.grid, self.side_by_side)
         self.export = action(self, "Export the hits…", "export", self._export, "Ctrl+E")
