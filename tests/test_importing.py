@@ -85,6 +85,13 @@ def test_landscapes_do_not_become_faces(library, photos):
     assert library.status().items == {"scenes": 4, "faces": 0}
 
 
+def test_asking_for_faces_later_keeps_the_scenes(library, photos):
+    library.index(photos / "a", train=False)
+    library.index(photos, find="faces", train=False)
+    library.index(find="faces", train=False)
+    assert library.status().items["scenes"] == 2
+
+
 def test_labels_from_a_table_follow_its_edits(library, photos, tmp_path):
     table = tmp_path / "labels.csv"
     table.write_text("path,label\na/0.png,cat\na/0.png,pet\ngone.png,dog\n")

@@ -47,7 +47,7 @@ def _steps(layouts: np.ndarray) -> np.ndarray:
 def _placings() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """How pixels pool into cells for each span along an axis; the pairs of spans to try, for rows
     and for columns; and for each pair, which steps the picture covers."""
-    spans = []
+    spans: list[tuple[float, ...]] = []
     for size in _SIZES:
         low, high = (-_LARGEST_PAN, _LARGEST_PAN) if size == 1 else sorted((0, 1 - size))
         count = 2 * int(np.ceil((high - low) * CELLS / 2)) + 1

@@ -60,7 +60,8 @@ def add_root(db: Database, path: Path, options: RootOptions) -> Root:
         _hand_over(db, outer, root)
     for inner in all_roots(db):
         is_inside = inner.id != root.id and inner.path.is_relative_to(path)
-        if is_inside and inner.options in (options, RootOptions()):
+        keeps_its_indexes = set(inner.options.indexes) <= set(options.indexes)
+        if is_inside and inner.options in (options, RootOptions()) and keeps_its_indexes:
             _hand_over(db, inner, root)
             db.execute("DELETE FROM roots WHERE id = ?", (inner.id,))
     return root

@@ -1,36 +1,25 @@
 """Adding media to a library and keeping it up to date."""
 
-import math
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-
-import numpy as np
 
 from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, INDEXES, SAMPLING, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describer import Describer
-from subspace_gui.features.describers import describer_for, describer_named
-from subspace_gui.features.reading import Recipe
-from subspace_gui.library import files, labels, pieces, roots, spaces
+from subspace_gui.features.describers import describer_named
+from subspace_gui.library import files, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
 from subspace_gui.library.roots import Root, RootOptions
-from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.media.files import media_type
 from subspace_gui.media.label_table import read_label_table
 from subspace_gui.progress import Progress, Task
-from subspace_gui.records import Reading
 from subspace_gui.tasks.encoding import Encoder
-from subspace_gui.tasks.read_job import ReadJob, read_batch
+from subspace_gui.tasks.ingesting import assemble_sets, due_jobs, read_and_store
 from subspace_gui.tasks.scanning import scan
 from subspace_gui.tasks.training import train_if_due
-from subspace_gui.tasks.workers import Crash, core_count, run_in_workers
-
-# Small pictures take less time to read than to send to a worker, so they travel together.
-_BATCH_FILES = 32
-_BATCH_BYTES = 500_000
 
 
 @dataclass(frozen=True)
@@ -74,10 +63,10 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
                 files.forget_failed_readings(db)
         for root in targets:
             yield from scan(db, root)
-        jobs = [job for root in targets for job in _due_jobs(db, root)]
+        jobs = [job for root in targets for job in due_jobs(db, root)]
         encoder = Encoder(db)
-        files_read = yield from _read(db, jobs, encoder)
-        yield from _assemble_sets(db, encoder)
+        files_read = yield from read_and_store(db, jobs, encoder)
+        yield from assemble_sets(db, encoder)
         notes = (yield from train_if_due(db)) if request.train else []
     return ImportReport(files_read, files.problems(db), notes)
 
@@ -91,7 +80,7 @@ def remove_root(db: Database, path: Path) -> Task[None]:
         yield Progress("Removing")
         with db.transaction():
             roots.remove_root(db, root)
-        yield from _assemble_sets(db, Encoder(db))
+        yield from assemble_sets(db, Encoder(db))
         # The log still holds the deleted pages until it is emptied.
         db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -132,6 +121,9 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
     for path in paths or [root.path for root in roots.all_roots(db)]:
         around = roots.root_of(db, path)
         options = replace(around.options if around else RootOptions(), **changes)
+        # Asking for faces must not throw away hours of indexed scenes, or the reverse.
+        if around and around.options.find != options.find:
+            options = replace(options, find="both")
         if paths:
             tops.append(roots.add_root(db, path, options).path)
         else:
@@ -142,98 +134,3 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
         for root in roots.all_roots(db)
         if everything or any(root.path.is_relative_to(top) for top in tops)
     ]
-
-
-def _due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
-    options = root.options
-    how = options.as_sets, bool(options.labels), options.sampling
-    recipes = [Recipe(index, spaces.chosen_describer(db, index), *how) for index in options.indexes]
-    keys = {
-        type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
-    }
-    used = files.recipes_used(db, root)
-    with db.transaction():
-        for file_id, index in used:
-            if index not in options.indexes:
-                pieces.remove_pieces(db, file_id, index)
-                files.forget_readings(db, file_id, [index])
-    for relative, file in files.known_files(db, root).items():
-        wanted = keys[media_type(root.path.name if relative == "." else relative)]
-        due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index)) != key]
-        if due and not file.offline:
-            yield ReadJob(file.id, root.path / relative, file.size, due)
-
-
-def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
-    batch: list[ReadJob] = []
-    cores, bytes_left = core_count(), sum(job.size for job in jobs)
-    for job in jobs:
-        share, bytes_left = job.size / max(bytes_left, 1), bytes_left - job.size
-        if media_type(job.path) != MediaType.PICTURE:
-            # A file that is much of what is left gets the cores that would otherwise go idle.
-            yield [replace(job, threads=max(1, math.ceil(cores * share)))]
-            continue
-        batch.append(job)
-        if len(batch) == _BATCH_FILES or sum(job.size for job in batch) > _BATCH_BYTES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
-
-
-def _read(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
-    done = files_read = bytes_done = 0
-    total_bytes = max(1, sum(job.size for job in jobs))
-    batches = list(_batches(jobs))
-    while batches:
-        suspects: list[list[ReadJob]] = []
-        with closing(run_in_workers(read_batch, batches)) as stream:
-            for finished in stream:
-                with db.transaction():
-                    for batch, results in finished:
-                        if isinstance(results, Crash):
-                            if len(batch) > 1:
-                                suspects += [[job] for job in batch]
-                                continue
-                            results = [(Reading(problem=results.reason), b"")]
-                        for job, (reading, digest) in zip(batch, results, strict=True):
-                            _store(db, job, reading, digest)
-                            done += 1
-                            bytes_done += job.size
-                            files_read += not reading.problem
-                    encoder.encode_new_items()
-                yield Progress("Reading", done, len(jobs), share=bytes_done / total_bytes)
-        batches = suspects
-    return files_read
-
-
-def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> None:
-    if fingerprint is None:
-        # It may be unplugged or locked: its old items stay, and the next import tries again.
-        files.set_problem(db, job.file_id, reading.problem)
-        return
-    for recipe in job.recipes:
-        pieces.remove_pieces(db, job.file_id, recipe.index)
-    for describer, found in reading.pieces.items():
-        space_id = spaces.space_id_for(db, describer)
-        for piece in found:
-            pieces.add_piece(db, job.file_id, space_id, piece)
-    if media_type(job.path) == MediaType.ARRAY and reading.pieces:
-        own = [piece for found in reading.pieces.values() for piece in found]
-        namings = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
-        labels.set_own_labels(db, job.file_id, namings)
-    keys = {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
-    files.record_reading(db, job.file_id, reading, fingerprint, keys)
-
-
-def _assemble_sets(db: Database, encoder: Encoder) -> Task[None]:
-    loose = pieces.loose_sets(db)
-    for done, group in enumerate(loose):
-        yield Progress("Making sets", done, len(loose))
-        by_piece = pieces.piece_vectors(db, group)
-        vectors = np.concatenate(by_piece)
-        axes = describer_for(group.describer).set_axes(vectors)
-        most_typical = np.argmax([np.abs(own @ axes[0]).mean() for own in by_piece])
-        with db.transaction():
-            pieces.add_item(db, group.piece_ids, group.piece_ids[most_typical], len(vectors), axes)
-            encoder.encode_new_items()

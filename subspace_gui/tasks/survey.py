@@ -32,6 +32,8 @@ class Survey:
     is_complete: bool
     """False if there was too much to count at once."""
     guess: RootOptions
+    is_known: bool
+    """Whether it is in the library already. Then `guess` is how it was added."""
     scene_describer: str | None
     """The one that was chosen for the library, if any."""
 
@@ -69,6 +71,7 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
         len(labels),
         len(found) < _MOST_FILES,
         known.options if known else guess,
+        known is not None,
         spaces.chosen_describer(db, SCENES),
     )
 

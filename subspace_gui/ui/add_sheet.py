@@ -115,6 +115,10 @@ class AddSheet(QDialog):
             self.sets.setChecked(found.guess.as_sets)
             self.labels.setChecked(found.guess.labels is not None)
             self.sampling.setCurrentIndex(self.sampling.findData(found.guess.sampling))
+        for box, index in ((self.scenes, SCENES), (self.faces, FACES)):
+            if found.is_known and index in found.guess.indexes:
+                box.setChecked(True)
+                box.setEnabled(False)
         if found.scene_describer:
             self.describer.setCurrentIndex(self.describer.findData(found.scene_describer))
         self._form.setRowVisible(self.sampling, found.videos > 0)

@@ -1,0 +1,121 @@
+"""Having files read by the workers, and storing what comes back."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from subspace_gui.features.describers import describer_for
+from subspace_gui.features.reading import Recipe
+from subspace_gui.library import files, labels, pieces, spaces
+from subspace_gui.library.database import Database
+from subspace_gui.library.roots import Root
+from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.progress import Progress, Task
+from subspace_gui.records import Reading
+from subspace_gui.tasks.encoding import Encoder
+from subspace_gui.tasks.read_job import ReadJob, read_batch
+from subspace_gui.tasks.workers import Crash, core_count, run_in_workers
+
+# Small pictures take less time to read than to send to a worker, so they travel together.
+_BATCH_FILES = 32
+_BATCH_BYTES = 500_000
+
+
+def due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
+    options = root.options
+    how = options.as_sets, bool(options.labels), options.sampling
+    recipes = [Recipe(index, spaces.chosen_describer(db, index), *how) for index in options.indexes]
+    keys = {
+        type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
+    }
+    used = files.recipes_used(db, root)
+    with db.transaction():
+        # Only a file that was moved here from another root can be in an index that this one lacks.
+        for file_id, index in used:
+            if index not in options.indexes:
+                pieces.remove_pieces(db, file_id, index)
+                files.forget_readings(db, file_id, [index])
+    for relative, file in files.known_files(db, root).items():
+        wanted = keys[media_type(root.path.name if relative == "." else relative)]
+        due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index)) != key]
+        if due and not file.offline:
+            yield ReadJob(file.id, root.path / relative, file.size, due)
+
+
+def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
+    batch: list[ReadJob] = []
+    cores, bytes_left = core_count(), sum(job.size for job in jobs)
+    for job in jobs:
+        share, bytes_left = job.size / max(bytes_left, 1), bytes_left - job.size
+        if media_type(job.path) != MediaType.PICTURE:
+            # A file that is much of what is left gets the cores that would otherwise go idle.
+            yield [replace(job, threads=max(1, math.ceil(cores * share)))]
+            continue
+        batch.append(job)
+        if len(batch) == _BATCH_FILES or sum(job.size for job in batch) > _BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def read_and_store(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
+    """Returns how many files gave no problem. A batch that crashes is tried again file by file."""
+    done = files_read = bytes_done = 0
+    total_bytes = max(1, sum(job.size for job in jobs))
+    batches = list(_batches(jobs))
+    while batches:
+        suspects: list[list[ReadJob]] = []
+        with closing(run_in_workers(read_batch, batches)) as stream:
+            for finished in stream:
+                with db.transaction():
+                    for batch, results in finished:
+                        if isinstance(results, Crash):
+                            if len(batch) > 1:
+                                suspects += [[job] for job in batch]
+                                continue
+                            results = [(Reading(problem=results.reason), b"")]
+                        for job, (reading, digest) in zip(batch, results, strict=True):
+                            _store(db, job, reading, digest)
+                            done += 1
+                            bytes_done += job.size
+                            files_read += not reading.problem
+                    encoder.encode_new_items()
+                yield Progress("Reading", done, len(jobs), share=bytes_done / total_bytes)
+        batches = suspects
+    return files_read
+
+
+def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> None:
+    if fingerprint is None:
+        # It may be unplugged or locked: its old items stay, and the next import tries again.
+        files.set_problem(db, job.file_id, reading.problem)
+        return
+    for recipe in job.recipes:
+        pieces.remove_pieces(db, job.file_id, recipe.index)
+    for describer, found in reading.pieces.items():
+        space_id = spaces.space_id_for(db, describer)
+        for piece in found:
+            pieces.add_piece(db, job.file_id, space_id, piece)
+    if media_type(job.path) == MediaType.ARRAY and reading.pieces:
+        own = [piece for found in reading.pieces.values() for piece in found]
+        namings = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
+        labels.set_own_labels(db, job.file_id, namings)
+    keys = {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
+    files.record_reading(db, job.file_id, reading, fingerprint, keys)
+
+
+def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:
+    loose = pieces.loose_sets(db)
+    for done, group in enumerate(loose):
+        yield Progress("Making sets", done, len(loose))
+        by_piece = pieces.piece_vectors(db, group)
+        vectors = np.concatenate(by_piece)
+        axes = describer_for(group.describer).set_axes(vectors)
+        most_typical = np.argmax([np.abs(own @ axes[0]).mean() for own in by_piece])
+        with db.transaction():
+            pieces.add_item(db, group.piece_ids, group.piece_ids[most_typical], len(vectors), axes)
+            encoder.encode_new_items()
