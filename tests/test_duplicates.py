@@ -43,7 +43,7 @@ def test_copies_and_shared_parts_are_grouped_with_their_ranges(library, tmp_path
     assert [group[0].is_whole for group in groups] == [True, False, True]
     lines = CliRunner().invoke(program, ["duplicates", str(tmp_path / "library"), "--json"]).stdout
     assert json.loads(lines.splitlines()[2])["copies"][0] == {
-        "path": str(media / "e.png"), "start": None, "end": None, "whole": True,
+        "path": str(media / "e.png"), "start": None, "end": None, "whole": True, "offline": False,
     }  # fmt: skip
     assert {path: path.read_bytes() for path in media.iterdir()} == before
 

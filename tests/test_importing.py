@@ -64,9 +64,22 @@ def test_missing_files_stay_searchable_and_moved_ones_are_not_read_again(library
     library.index(train=False)
     assert library.status().offline == 4
     assert best(library, moved / "b/1.png").label == "b"
-    assert library.index(moved, labels="folders", train=False).files_read == 0
+    assert library.index(moved, train=False).files_read == 0
     assert (library.status().files, library.status().offline) == (4, 0)
-    assert best(library, moved / "b/1.png").path == moved / "b/1.png"
+    hit = best(library, moved / "b/1.png")
+    assert (hit.path, hit.label, library.status().roots) == (moved / "b/1.png", "b", [moved])
+    renamed = (moved / "b/1.png").rename(moved / "a/renamed.png")
+    assert library.index(train=False).files_read == 0
+    assert (best(library, renamed).path, best(library, renamed).label) == (renamed, "a")
+
+
+def test_a_subfolder_keeps_its_labels_and_its_own_options(library, tmp_path):
+    for seed in range(4):
+        write_picture(tmp_path / f"all/{'ab'[seed % 2]}/deeper/{seed}.png", still(seed))
+    library.index(tmp_path / "all", sets=True, labels="folders", train=False)
+    library.index(tmp_path / "all/a", sets=False, train=False)
+    library.index(tmp_path / "all", train=False)
+    assert (library.status().items["scenes"], library.status().labels) == (3, ["a", "b"])
 
 
 def test_a_set_follows_its_folder(library, tmp_path):
@@ -94,7 +107,7 @@ def test_asking_for_faces_later_keeps_the_scenes(library, photos):
 
 def test_labels_from_a_table_follow_its_edits(library, photos, tmp_path):
     table = tmp_path / "labels.csv"
-    table.write_text("path,label\na/0.png,cat\na/0.png,pet\ngone.png,dog\n")
+    table.write_text("label;path\ncat;a/0.png\npet;a/0.png\ndog;gone.png\n")
     report = library.index(photos, labels=table, train=False)
     assert best(library, photos / "a/0.png").labels == ("cat", "pet")
     assert [(p.path, "gone.png" in p.reason) for p in report.problems] == [(table, True)]

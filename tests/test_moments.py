@@ -116,14 +116,11 @@ def test_exports_have_timecodes_and_keep_names_as_text(library, tmp_path):
         export_hits(tmp_path / name, [("@query", hits)])
     with (tmp_path / "hits.csv").open(encoding="utf-8-sig", newline="") as table:
         row = next(csv.DictReader(table))
-    assert (row["query"], row["labels"], row["time_timecode"]) == (
-        "'@query",
-        "'=1+1",
-        "00:00:04.000",
-    )
+    assert (row["query"], row["labels"]) == ("'@query", "'=1+1")
+    assert row["time_timecode"] == f"00:00:{hits[0].time:06.3f}"
     record = json.loads((tmp_path / "hits.json").read_text())[0]
-    assert (record["labels"], record["time"], record["end_timecode"]) == (
+    assert (record["labels"], record["end"], record["end_timecode"]) == (
         ["=1+1"],
-        4,
+        6,
         "00:00:06.000",
     )

@@ -10,7 +10,7 @@ from subspace_gui.features.scene_builtin import SceneBuiltin
 from subspace_gui.media import packets, sampling
 from subspace_gui.media.video import Video
 from tests.benchmarks.footage import RATE, encode, ffmpeg, fixed_keyframes
-from tests.made_media import still
+from tests.made_media import still, write_video
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="FFmpeg is not installed")
 
@@ -102,8 +102,37 @@ def test_a_one_second_shot_is_sampled(tmp_path, start, after, options):
 
 def test_a_file_trimmed_without_re_encoding_hides_its_lead_in(source, tmp_path):
     ffmpeg("-ss", 3.5, "-i", source, "-c", "copy", path := tmp_path / "trimmed.mp4")
-    first = sampled(path, "quick")[0]
-    assert np.abs(first.picture.astype(int) - still(1, 0.2)).mean() < 8
+    for mode in ("quick", "auto", "thorough"):
+        for frame in sampled(path, mode):
+            assert np.abs(frame.picture.astype(int) - still(1, frame.time + 0.2)).mean() < 12
+
+
+@pytest.mark.parametrize("cheap", [0, 1e12], ids=["by packets", "in the ordinary way"])
+def test_reading_goes_on_after_damage_and_reports_it(source, tmp_path, monkeypatch, cheap):
+    monkeypatch.setattr(sampling, "_CHEAP_FILE", cheap)
+    content = bytearray(source.read_bytes())
+    content[len(content) // 3 : len(content) // 3 + 1500] = bytes(1500)
+    (tmp_path / "a.mp4").write_bytes(content)
+    with Video(tmp_path / "a.mp4") as video:
+        assert max(frame.time for frame in sampling.sample(video, 160, "auto")) >= 8
+        assert "damaged near" in video.damage()
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi"])
+def test_a_file_that_breaks_off_says_so(source, tmp_path, name):
+    ffmpeg("-i", source, "-c", "copy", path := tmp_path / name)
+    for is_cut in (False, True):
+        with Video(path) as video:
+            assert list(sampling.sample(video, 160, "auto"))
+            assert bool(video.damage()) == is_cut
+        path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+
+
+@pytest.mark.parametrize("cheap", [0, 1e12], ids=["by packets", "in the ordinary way"])
+def test_every_slide_of_a_slide_show_is_sampled(tmp_path, monkeypatch, cheap):
+    monkeypatch.setattr(sampling, "_CHEAP_FILE", cheap)
+    path = write_video(tmp_path / "a.mp4", [still(seed) for seed in range(3)], rate=0.25)
+    assert times(path, "auto").tolist() == [0, 4, 8]
 
 
 def test_a_group_too_long_to_hold_is_decoded_in_the_ordinary_way(tmp_path, monkeypatch):

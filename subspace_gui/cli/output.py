@@ -118,7 +118,7 @@ def print_duplicates(groups: list[list[Copy]], as_json: bool) -> None:
         if as_json:
             click.echo(json.dumps({"copies": [copy.as_record() for copy in group]}))
         else:
-            click.echo("\n" + "\n".join(f"{c.extent:32}{shown(c.path)}" for c in group))
+            click.echo("\n" + "\n".join(f"{c.extent:38} {shown(c.path)}" for c in group))
 
 
 def _hit_line(hit: Hit) -> str:

@@ -8,13 +8,16 @@ from subspace_gui.choices import INDEXES, SCENES
 from subspace_gui.library import labels
 from subspace_gui.library.database import Database
 
+OUTER_FOLDER_LABELS = "outer folders"
+"""A root inside one that is labelled by folders goes on naming its files as that one does."""
+
 
 @dataclass(frozen=True)
 class RootOptions:
     find: str = SCENES
     as_sets: bool = False
     labels: str | None = None
-    """"folders", or the path of a CSV file."""
+    """`FOLDER_LABELS`, `OUTER_FOLDER_LABELS`, or the path of a CSV file."""
     sampling: str = "auto"
 
     @property
@@ -60,8 +63,9 @@ def add_root(db: Database, path: Path, options: RootOptions) -> Root:
         _hand_over(db, outer, root)
     for inner in all_roots(db):
         is_inside = inner.id != root.id and inner.path.is_relative_to(path)
-        keeps_its_indexes = set(inner.options.indexes) <= set(options.indexes)
-        if is_inside and inner.options in (options, RootOptions()) and keeps_its_indexes:
+        is_new = outer is None or outer.id != root.id
+        gives_way = is_new and inner.options == RootOptions() and SCENES in options.indexes
+        if is_inside and (inner.options == options or gives_way):
             _hand_over(db, inner, root)
             db.execute("DELETE FROM roots WHERE id = ?", (inner.id,))
     return root
@@ -76,6 +80,15 @@ def set_options(db: Database, path: Path, options: RootOptions) -> Root:
         (os.fsencode(path), options.find, options.as_sets, source, options.sampling),
     ).fetchone()
     return Root(root_id, path, options)
+
+
+def move_root(db: Database, root: Root, path: Path) -> None:
+    """Point a root, and those inside it, at a new place. The next scan finds their files there."""
+    for each in all_roots(db):
+        if each.path.is_relative_to(root.path):
+            moved = os.fsencode(path / each.path.relative_to(root.path))
+            db.execute("UPDATE OR IGNORE roots SET path = ? WHERE id = ?", (moved, each.id))
+            db.execute("UPDATE files SET offline = 1 WHERE root_id = ?", (each.id,))
 
 
 def _hand_over(db: Database, giver: Root, taker: Root) -> None:

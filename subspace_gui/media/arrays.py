@@ -31,8 +31,7 @@ def read_dataset(path: Path) -> Dataset:
     for name, values in (("y", labels), ("sets", set_ids)):
         if values is not None and values.shape[:1] != rows.shape[:1]:
             raise UnreadableMedia(f"x has {len(rows)} rows, but {name} has shape {values.shape}.")
-    if rows.ndim != 2:
-        rows = _as_pictures(rows)
+    rows = _within_float32(rows) if rows.ndim == 2 else _as_pictures(rows)
     return Dataset(rows, _label_names(labels, len(rows)), _group(set_ids, len(rows)))
 
 
@@ -42,7 +41,7 @@ def read_vectors(path: Path) -> np.ndarray:
     _check_numbers(vectors)
     if vectors.ndim != 2:
         raise UnreadableMedia(f"It must hold one vector or rows of vectors, not {vectors.shape}.")
-    return vectors
+    return _within_float32(vectors)
 
 
 @contextmanager
@@ -60,6 +59,14 @@ def _check_numbers(values: np.ndarray) -> None:
     finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
     if not finite.all():
         raise UnreadableMedia(f"Row {np.argmin(finite)} holds NaN or infinity.")
+
+
+def _within_float32(vectors: np.ndarray) -> np.ndarray:
+    """Only directions count, and very large or small numbers cannot be squared."""
+    if vectors.dtype.kind != "f":
+        return vectors
+    largest = np.abs(vectors).max(axis=1, keepdims=True)
+    return vectors / np.where(largest > 0, largest, 1)
 
 
 def _as_pictures(rows: np.ndarray) -> np.ndarray:

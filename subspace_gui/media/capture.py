@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 
 _OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
+_LONGEST_DAMAGE = 500
 _opening = threading.Lock()
 
 os.environ[_OPTIONS] = ""
@@ -37,3 +38,11 @@ def open_capture(
     with _opening:
         os.environ[_OPTIONS] = "|".join(options)
         return cv2.VideoCapture(opened, cv2.CAP_FFMPEG, parameters)
+
+
+def grab(capture: cv2.VideoCapture) -> int | None:
+    """Go on to the next good frame. Returns how many bad ones came first, or None at the end.
+
+    OpenCV reports a damaged packet just as it does the end, but can read on after it.
+    """
+    return next((failures for failures in range(_LONGEST_DAMAGE) if capture.grab()), None)

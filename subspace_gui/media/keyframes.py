@@ -8,10 +8,10 @@ from functools import partial
 from itertools import chain, pairwise, takewhile
 from typing import TypeVar
 
-import cv2
 import numpy as np
 
 from subspace_gui.media.packets import Group, Packet, PacketReader, Undecodable
+from subspace_gui.media.pictures import agreement
 from subspace_gui.media.video import Frame
 
 LONGEST_GAP = 0.5
@@ -65,23 +65,13 @@ def _last_needed(group: Group, keyframe: Frame, following: Frame | None) -> floa
     if following is None:
         return group.end
     last_chance = group.end - SHOT_GAP
-    if _differ(keyframe, following):
+    if agreement(keyframe.picture, following.picture) < _CHANGED:
         return last_chance
     return max(group.end - _LONGEST_QUIET_GAP, _last_cut(group, last_chance))
 
 
-def _differ(first: Frame, second: Frame) -> bool:
-    a, b = (
-        cv2.resize(frame.picture, (12, 12), interpolation=cv2.INTER_AREA).reshape(-1, 3)
-        for frame in (first, second)
-    )
-    a, b = (a - a.mean()).ravel(), (b - b.mean()).ravel()
-    # The constant makes two flat pictures agree.
-    return bool(2 * a @ b + a.size < _CHANGED * (a @ a + b @ b + a.size))
-
-
 def _last_cut(group: Group, before: float) -> float:
-    """When the last packet comes that is large enough to be a new picture, or 0 if none does.
+    """When the last packet comes that is large enough to be a new picture, if one does.
 
     This finds a cutaway that returns before the next keyframe, without decoding anything.
     """
@@ -89,7 +79,7 @@ def _last_cut(group: Group, before: float) -> float:
     sizes = sorted(len(packet.data) for packet in anchors) or [0]
     large = max(4 * sizes[len(sizes) // 2], 0.4 * len(group.packets[0].data))
     cuts = [packet.time for packet in anchors if len(packet.data) > large]
-    return max((time for time in cuts if time <= before + 0.2), default=0.0)
+    return max((time for time in cuts if time <= before + 0.2), default=-np.inf)
 
 
 def _spaced(groups: Iterable[Group]) -> Iterator[Group]:

@@ -22,14 +22,18 @@ class LabelTable:
     """A sentence for each row that names no single file."""
 
 
-def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
-    """Labels for `files`. A row's path may be absolute, or any ending that only one file has."""
+def table_text(table: Path) -> str:
     try:
-        text = table.read_text(encoding="utf-8-sig")
+        return table.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise SubspaceError(f"{table} is not UTF-8 text. Save it as “CSV UTF-8”.") from error
     except OSError as error:
         raise SubspaceError(f"{table} cannot be read: {error.strerror}.") from error
+
+
+def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
+    """Labels for `files`. A row's path may be absolute, or any ending that only one file has."""
+    text = table_text(table)
     finder = _FileFinder(files)
     # The right delimiter is the one that makes cells name files; titles do not fool that.
     rows, path_column = max(
@@ -38,7 +42,7 @@ def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
     )
     named = [bool(finder.find(row[path_column]) or media_type(row[path_column])) for _, row in rows]
     if not any(named):
-        raise SubspaceError(f"{table} has no row of the form “path, label”.")
+        raise SubspaceError(f"{table} has no row with the path of one of these files.")
     first = named.index(True)
     label_column = _label_column(rows, first, path_column)
 
@@ -51,6 +55,8 @@ def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
             result.unmatched.append(f"Line {line}: “{name}” matches {count}.")
         elif label:
             result.labels[matches[0]].add(unicodedata.normalize("NFC", label))
+    if not result.labels and not result.unmatched:
+        raise SubspaceError(f"{table} has paths, but no label beside them.")
     return result
 
 

@@ -6,6 +6,7 @@ which is little more than a time and a length for each, and given to a second re
 """
 
 import io
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -14,7 +15,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from subspace_gui.media.capture import open_capture
+from subspace_gui.media.capture import grab, open_capture
+from subspace_gui.media.containers import shown_parts
 from subspace_gui.media.video import Frame, Video
 
 # Codecs whose keyframes decode without the container's help: OpenCV's name, and FFmpeg's decoder.
@@ -27,8 +29,10 @@ _DECODERS = {
 # A group is held in memory whole, so these bound the memory.
 _LONGEST_GROUP = 60.0
 _LARGEST_GROUP = 200_000_000
-# IVF times are unsigned, and OpenCV takes a time of zero for a missing one.
-_CLOCK_LEAD = 10.0
+_LONGEST_REORDERING = 0.3
+# IVF times are unsigned, those of a trimmed file's hidden lead-in are negative,
+# and OpenCV takes a time of zero for a missing one.
+_CLOCK_LEAD = 2 * _LONGEST_GROUP
 
 
 class Undecodable(Exception):
@@ -57,7 +61,11 @@ class Group:
 
 class PacketReader:
     def __init__(self, video: Video) -> None:
-        if video.codec not in _DECODERS or video.has_cover_first:
+        # OpenCV follows an edit list when it decodes, but not when it hands out packets.
+        parts = shown_parts(video.path) or [(0.0, 0.0)]
+        (self._shown_from, self._shown_length), is_spliced = parts[0], len(parts) > 1
+        is_far_in = self._shown_from > _LONGEST_GROUP
+        if video.codec not in _DECODERS or video.has_cover_first or is_spliced or is_far_in:
             raise Undecodable
         self._decoder = _DECODERS[video.codec]
         self._video = video
@@ -71,12 +79,20 @@ class PacketReader:
         group, size, shift = Group(), 0, 0.0
         interval = self._video.frame_interval
         try:
-            while capture.grab():
+            while (failures := grab(capture)) is not None:
+                if failures and self._video.first_damage is None:
+                    self._video.first_damage = max(0, self.last_time)
                 time = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 + shift
                 is_key = bool(capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME))
                 if is_key and not group.packets:
-                    shift, time, self.last_time = self._video.time - time, self._video.time, 0.0
+                    # Every file with B-frames hides its decoder's delay, which is no lead-in.
+                    delay = capture.get(cv2.CAP_PROP_DTS_DELAY) * interval
+                    lead_in = self._shown_from - delay if self._shown_from else 0
+                    shift = -lead_in if lead_in > 2.5 * interval else 0.0
+                    self.last_time = time = time + shift
                     self._header = self._codec_header(capture)
+                elif time > (self._shown_length or math.inf) + _LONGEST_REORDERING:
+                    break
                 elif is_key:
                     if time <= self.last_time:  # Broadcasts and joined tapes restart their clocks.
                         shift += self.last_time + interval - time
@@ -119,13 +135,13 @@ class PacketReader:
 
         `with_opening` first decodes the file's first keyframe, for the settings that it carries.
         """
-        lead_in = [Packet(-1, self._opening, False)] * with_opening
+        lead_in = [Packet(-_LONGEST_GROUP - 1, self._opening, False)] * with_opening
         stream = io.BytesIO(self._as_ivf(lead_in + packets))
         capture = open_capture(stream, decoder=self._decoder, references_only=references_only)
         origin = (lead_in + packets)[0].time
         frames: list[Frame] = []
         due = 0
-        while due < len(times) and capture.grab():
+        while due < len(times) and grab(capture) is not None:
             time = round(origin + capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 3)
             if time >= times[due] - 2e-3 and (picture := capture.retrieve()[1]) is not None:
                 frames.append(Frame(time, self._video.as_shown(picture, max_side)))

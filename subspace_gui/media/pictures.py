@@ -109,6 +109,17 @@ def crop(picture: np.ndarray, box: np.ndarray, margin: float = 0.0) -> np.ndarra
     return picture[low[1] : high[1], low[0] : high[0]]
 
 
+def agreement(first: np.ndarray, second: np.ndarray) -> float:
+    """A rough and very cheap likeness: 1 for the same picture, and about 0 for unrelated ones."""
+    a, b = (
+        cv2.resize(cv2.resize(picture, (48, 48)), (12, 12), interpolation=cv2.INTER_AREA).ravel()
+        for picture in (first, second)
+    )
+    a, b = a - a.mean(), b - b.mean()
+    # The constant makes two flat pictures agree.
+    return float((2 * a @ b + a.size) / (a @ a + b @ b + a.size))
+
+
 def thumbnail(picture: np.ndarray) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, _THUMBNAIL_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
     return cv2.imencode(".jpg", shrink(picture, THUMBNAIL_SIDE), options)[1].tobytes()

@@ -1,15 +1,18 @@
 """Which frames of a video to look at, in each sampling mode."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 
 from subspace_gui.media.keyframes import LONGEST_GAP, SHOT_GAP, sample_packets
 from subspace_gui.media.packets import PacketReader, Undecodable
+from subspace_gui.media.pictures import agreement
 from subspace_gui.media.video import Frame, Video
 
 # In pixels. Up to 480p, or a few seconds of HD, a thorough reading costs too little to forgo.
 _CHEAP_RATE = 13e6
 _CHEAP_FILE = 4e8
+_FAST_CHANGE = 0.9
 _FRAMES_OF_A_SHORT_CLIP = 24
 
 
@@ -19,11 +22,17 @@ def dense_gap(duration: float) -> float:
 
 
 def sample_evenly(video: Video, max_side: int, gap: float = LONGEST_GAP) -> Iterator[Frame]:
-    """Decode everything from here on, and give frames at most `gap` seconds apart."""
-    due = video.time
+    """Decode everything from here on, and give frames at most `gap` seconds apart.
+
+    They come more often while the picture changes fast, and include the last.
+    """
+    due, ending, previous = video.time, video.declared_duration - 1.5 * video.frame_interval, None
     while True:
-        if video.time + video.frame_interval > due + 1e-3 and (frame := video.frame(max_side)):
-            due = frame.time + gap
+        is_last = ending <= video.time < video.declared_duration
+        is_due = is_last or video.time + video.frame_interval > due + 1e-3
+        if is_due and (frame := video.frame(max_side)):
+            is_fast = previous and agreement(previous.picture, frame.picture) < _FAST_CHANGE
+            due, previous = frame.time + (min(gap, LONGEST_GAP / 3) if is_fast else gap), frame
             yield frame
         if not video.advance():
             return
@@ -35,7 +44,7 @@ def sample(video: Video, max_side: int, mode: str, threads: int = 1) -> Iterator
     is_small = 0 < pixel_rate * video.declared_duration <= _CHEAP_FILE
     if mode == "auto" and (is_small or pixel_rate <= _CHEAP_RATE):
         mode = "thorough"
-    latest = -1.0
+    latest = -math.inf
     if mode == "quick" or not is_small:
         with suppress(Undecodable):
             reader = PacketReader(video)

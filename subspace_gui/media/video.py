@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from subspace_gui.errors import UnreadableMedia
-from subspace_gui.media import mp4
-from subspace_gui.media.capture import open_capture
+from subspace_gui.media import containers
+from subspace_gui.media.capture import grab, open_capture
 from subspace_gui.media.files import check_readable
 from subspace_gui.media.pictures import shrink
 
@@ -34,6 +34,8 @@ class Video:
         check_readable(path)
         self.path = path
         self._threads = threads
+        self.first_damage: float | None = None
+        """When the first frame came that could not be read."""
         self._open()
         self.declared_duration = max(0, self._get(cv2.CAP_PROP_FRAME_COUNT)) * self.frame_interval
         """What the file claims; 0 if it claims nothing. It can be wrong."""
@@ -48,14 +50,14 @@ class Video:
         self.has_cover_first = self._stream is not None
 
     def _open(self) -> None:
-        self._stream = mp4.open_without_cover(self.path)
+        self._stream = containers.open_without_cover(self.path)
         self._capture = open_capture(self._stream or self.path, threads=self._threads)
         # Turning the picture is much cheaper after it has been shrunk.
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        if not self._capture.grab():
+        if grab(self._capture) is None:
             self.close()
             raise UnreadableMedia(
-                mp4.why_unplayable(self.path) or "It holds no video that can be decoded."
+                containers.why_unplayable(self.path) or "It holds no video that can be decoded."
             )
         rate = self._get(cv2.CAP_PROP_FPS)
         self.frame_interval = 1 / (rate if 0 < rate <= 1000 else _USUAL_RATE)
@@ -74,8 +76,10 @@ class Video:
 
     def advance(self) -> bool:
         """Decode the next frame. False at the end."""
-        if not self._capture.grab():
+        if (failures := grab(self._capture)) is None:
             return False
+        if failures and self.first_damage is None:
+            self.first_damage = self.time
         reported = self._reported_time()
         # The last frames of AVI and MPEG-PS files report time 0.
         self.time = reported if reported > self.time else self.time + self.frame_interval
@@ -112,11 +116,12 @@ class Video:
         self._open()
 
     def damage(self) -> str | None:
-        """After decoding to the end: why that came early, if it did."""
-        ends_early = self.time < self.declared_duration - 1
-        # A healthy trimmed MP4 also ends before its declared duration.
-        if ends_early and mp4.is_cut_short(self.path):
-            return f"It breaks off after {self.time:.0f} s of {self.declared_duration:.0f} s."
+        """After reading to the end: what was wrong with the file, if anything."""
+        # Ending before the declared duration proves nothing: a healthy trimmed MP4 does too.
+        if containers.is_cut_short(self.path):
+            return f"It breaks off after {self.time:.0f} s. The rest of the file is missing."
+        if self.first_damage is not None:
+            return f"It is damaged near {self.first_damage:.0f} s. The rest was read."
         return None
 
     def _get(self, property_: int) -> float:

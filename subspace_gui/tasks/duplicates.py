@@ -1,5 +1,6 @@
 """Copies and overlapping parts across the library. Nothing is ever deleted."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -45,14 +46,21 @@ class Copy:
         return self.end - self.start >= 0.9 * self.item.duration
 
     @property
+    def is_offline(self) -> bool:
+        """Checked now, because someone may delete the other copies on the strength of this one."""
+        return not os.path.exists(self.path)
+
+    @property
     def extent(self) -> str:
-        if self.start is None or self.end is None:
-            return "Photo"
-        return time_range(self.start, self.end) + ", all of it" * self.is_whole
+        what = "Photo"
+        if self.start is not None and self.end is not None:
+            what = time_range(self.start, self.end) + ", all of it" * self.is_whole
+        return what + ", offline" * self.is_offline
 
     def as_record(self) -> dict[str, object]:
         start, end = (None if time is None else round(time, 3) for time in (self.start, self.end))
-        return {"path": str(self.path), "start": start, "end": end, "whole": self.is_whole}
+        flags = {"whole": self.is_whole, "offline": self.is_offline}
+        return {"path": str(self.path), "start": start, "end": end, **flags}
 
 
 @dataclass(frozen=True)

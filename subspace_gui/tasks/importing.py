@@ -12,13 +12,13 @@ from subspace_gui.features.describers import describer_named
 from subspace_gui.library import files, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
-from subspace_gui.library.roots import Root, RootOptions
+from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root, RootOptions
 from subspace_gui.media.files import media_type
-from subspace_gui.media.label_table import read_label_table
+from subspace_gui.media.label_table import table_text
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.ingesting import assemble_sets, due_jobs, read_and_store
-from subspace_gui.tasks.scanning import scan
+from subspace_gui.tasks.scanning import follow_moved_root, scan
 from subspace_gui.tasks.training import train_if_due
 
 
@@ -97,7 +97,7 @@ def check_request(request: ImportRequest) -> None:
         if not path.is_dir() and not media_type(path):
             raise SubspaceError(f"{path} is not a video, a picture, an .npz file or a folder.")
     if request.labels and request.labels != FOLDER_LABELS:
-        read_label_table(Path(request.labels), [])
+        table_text(Path(request.labels))
 
 
 def _make_ready(describer: Describer, may_download: bool) -> Task[None]:
@@ -119,11 +119,14 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
     paths = [path.resolve() for path in request.paths]
     tops = []
     for path in paths or [root.path for root in roots.all_roots(db)]:
-        around = roots.root_of(db, path)
+        around = roots.root_of(db, path) or follow_moved_root(db, path)
         options = replace(around.options if around else RootOptions(), **changes)
         # Asking for faces must not throw away hours of indexed scenes, or the reverse.
         if around and around.options.find != options.find:
             options = replace(options, find="both")
+        is_new_inside = around and around.path != path and around.options != options
+        if is_new_inside and options.labels == FOLDER_LABELS and "labels" not in changes:
+            options = replace(options, labels=OUTER_FOLDER_LABELS)
         if paths:
             tops.append(roots.add_root(db, path, options).path)
         else:

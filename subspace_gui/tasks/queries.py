@@ -21,7 +21,7 @@ from subspace_gui.media.arrays import read_vectors
 from subspace_gui.media.files import MediaType, media_type, printable, walk
 from subspace_gui.media.pictures import crop, read_photo
 from subspace_gui.media.sampling import dense_gap, sample_evenly
-from subspace_gui.media.video import Video
+from subspace_gui.media.video import Frame, Video
 from subspace_gui.tasks.status import choose_index
 
 Checkpoint = Callable[[], object]
@@ -46,6 +46,15 @@ class Subject:
     """Only this frame of a video."""
     box: tuple[float, ...] | None = None
     """Only this part of a picture or frame: left, top, width and height, as fractions."""
+
+    def __post_init__(self) -> None:
+        if self.span and not 0 <= self.span[0] < self.span[1]:
+            raise SubspaceError(f"A span must start before it ends, unlike {self.span}.")
+        if self.box and not (min(self.box) >= 0 and max(self.box) <= 1 and min(self.box[2:]) > 0):
+            raise SubspaceError(f"A box is given as fractions from 0 to 1, not as {self.box}.")
+
+    def part_of(self, picture: np.ndarray) -> np.ndarray:
+        return crop(picture, np.array(self.box)) if self.box else picture
 
 
 @dataclass(frozen=True)
@@ -119,10 +128,10 @@ def _probe(subject: Subject, describer: Describer, checkpoint: Checkpoint) -> Pr
                 gap = max(dense_gap(length), length / _MOST_EXCERPT_FRAMES)
                 frames = sample_evenly(video, side, gap)
                 wanted = takewhile(lambda frame: not checkpoint() and frame.time <= end, frames)
-                return probe_video(wanted, first.time, describer)
+                parts = (Frame(frame.time, subject.part_of(frame.picture)) for frame in wanted)
+                return probe_video(parts, first.time, describer)
             picture = first.picture
-    part = crop(picture, np.array(subject.box)) if subject.box else picture
-    return probe_pictures([part], describer)
+    return probe_pictures([subject.part_of(picture)], describer)
 
 
 def _set_pictures(

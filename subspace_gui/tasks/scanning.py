@@ -1,6 +1,7 @@
 """Bringing the library's list of files, and their labels, in line with the disk."""
 
 import os
+import posixpath
 import unicodedata
 from pathlib import Path
 
@@ -8,13 +9,14 @@ from subspace_gui.choices import FOLDER_LABELS
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import files, labels, pieces, roots
 from subspace_gui.library.database import Database
-from subspace_gui.library.roots import Root
+from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root
 from subspace_gui.media.files import FoundFile, fingerprint, printable, walk
 from subspace_gui.media.label_table import read_label_table
 from subspace_gui.progress import Progress, Task
 
 _FILES_PER_STEP = 500
 _UNMATCHED_SHOWN = 10
+_FILES_TO_KNOW_A_ROOT = 20
 
 
 def scan(db: Database, root: Root) -> Task[None]:
@@ -47,6 +49,20 @@ def scan(db: Database, root: Root) -> Task[None]:
         files.add_files(db, root, [file for file in new if file not in moves])
         problems += _apply_labels(db, root)
         roots.set_problems(db, root, problems)
+
+
+def follow_moved_root(db: Database, path: Path) -> Root | None:
+    """If `path` is a root that has gone from its old place, point the root at it."""
+    for root in roots.all_roots(db):
+        if not os.path.exists(root.path) and (known := files.known_files(db, root)):
+            tried = list(known.items())[:: len(known) // _FILES_TO_KNOW_A_ROOT + 1]
+            there = [path / name for name, _ in tried]
+            sizes = [place.stat().st_size if os.path.isfile(place) else None for place in there]
+            same = sum(size == file.size for size, (_, file) in zip(sizes, tried, strict=True))
+            if same > len(tried) / 2:
+                roots.move_root(db, root, path)
+                return roots.root_of(db, path)
+    return None
 
 
 def _find_moves(db: Database, root: Root, new: list[FoundFile]) -> Task[dict[FoundFile, int]]:
@@ -83,8 +99,18 @@ def _apply_labels(db: Database, root: Root) -> list[tuple[Path, str]]:
     online = {relative: file.id for relative, file in known.items() if not file.offline}
     wanted: set[labels.Naming] = set()
     problems = []
-    if source == FOLDER_LABELS:
-        wanted = {(id_, None, folder_label(root.path, path)) for path, id_ in online.items()}
+    if source in (FOLDER_LABELS, OUTER_FOLDER_LABELS):
+        tops = [
+            other.path
+            for other in roots.all_roots(db)
+            if other.options.labels == FOLDER_LABELS and root.path.is_relative_to(other.path)
+        ]
+        top = max(tops, default=root.path)
+        below = root.path.relative_to(top).as_posix()
+        wanted = {
+            (id_, None, folder_label(top, posixpath.normpath(f"{below}/{path}")))
+            for path, id_ in online.items()
+        }
     elif source and online:
         # One table may serve several roots; the rows of the others are no mistakes.
         sharing = [other for other in roots.all_roots(db) if other.options.labels == source]

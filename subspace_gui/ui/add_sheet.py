@@ -80,13 +80,13 @@ class AddSheet(QDialog):
     @property
     def request(self) -> ImportRequest:
         scenes, faces = self.scenes.isChecked(), self.faces.isChecked()
-        # A label table that the folder was indexed with stays in use.
-        known = self._survey and self._survey.guess.labels
+        # Labels that it already has, perhaps from a table, stay as they are.
+        keeps_labels = self._survey and self._survey.is_known and self._survey.guess.labels
         return ImportRequest(
             self._paths,
             "both" if scenes and faces else FACES if faces else SCENES,
             self.sets.isChecked(),
-            (known or FOLDER_LABELS) if self.labels.isChecked() else "",
+            (None if keeps_labels else FOLDER_LABELS) if self.labels.isChecked() else "",
             self.sampling.currentData(),
             {SCENES: name} if (name := self._new_describer()) else {},
         )
@@ -122,8 +122,8 @@ class AddSheet(QDialog):
         if found.scene_describer:
             self.describer.setCurrentIndex(self.describer.findData(found.scene_describer))
         self._form.setRowVisible(self.sampling, found.videos > 0)
-        if found.guess.labels not in (None, FOLDER_LABELS):
-            self.labels.setText("Labels from its CSV file")
+        if found.is_known and found.guess.labels:
+            self.labels.setText("Keep its labels")
         self._show_preview()
         if self._accepts_when_ready:
             self.accept()

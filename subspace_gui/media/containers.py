@@ -1,4 +1,4 @@
-"""What an MP4 or QuickTime file's boxes say about why it plays badly or not at all."""
+"""What a video file's structure says about why it plays badly or not at all."""
 
 import io
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 _FIRST_BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free")
+_MATROSKA, _MATROSKA_SEGMENT = bytes.fromhex("1a45dfa3"), bytes.fromhex("18538067")
 
 
 class _Box(NamedTuple):
@@ -17,10 +18,17 @@ class _Box(NamedTuple):
 
 
 def is_cut_short(path: Path) -> bool:
-    """Whether a box runs past the end of the file. False for other formats."""
+    """Whether an MP4, QuickTime, AVI or Matroska file is smaller than it says."""
     with path.open("rb") as file:
-        boxes = _top_boxes(file)
-        return bool(boxes) and boxes[-1].end > os.fstat(file.fileno()).st_size
+        size, head = os.fstat(file.fileno()).st_size, file.read(128)
+        if head.startswith(b"RIFF"):
+            # Written to a pipe, a file holds all ones where its length should be.
+            return size < int.from_bytes(head[4:8], "little") < 0xFFFFFFFF
+        if head.startswith(_MATROSKA):
+            length = head.partition(_MATROSKA_SEGMENT)[2][:8]
+            return length[:1] == b"\1" and size < int.from_bytes(length[1:]) < 2**56 - 1
+        file.seek(0)
+        return any(box.end > size for box in _top_boxes(file))
 
 
 def why_unplayable(path: Path) -> str | None:
@@ -31,13 +39,51 @@ def why_unplayable(path: Path) -> str | None:
         movies = [box for box in boxes if box.name == b"moov"]
         if not movies:
             return "The file ends before its index, as when a recording or copy is interrupted."
-        handlers = set()
-        for handler in _descend(file, movies[0], b"trak", b"mdia", b"hdlr"):
-            file.seek(handler.content + 8)
-            handlers.add(file.read(4))
+        handlers = {_handler(file, track) for track in _descend(file, movies[0], b"trak")}
     if b"soun" in handlers and b"vide" not in handlers:
         return "It has sound but no picture."
     return None
+
+
+def shown_parts(path: Path) -> list[tuple[float, float]]:
+    """The start and length of each part of the stored video that an MP4's edit list shows.
+
+    Trimming without re-encoding keeps the frames back to a keyframe, and hides them this way.
+    """
+    with path.open("rb") as file:
+        for movie in (box for box in _top_boxes(file) if box.name == b"moov"):
+            for track in _descend(file, movie, b"trak"):
+                if _handler(file, track) == b"vide":
+                    movie_scale = _timescale(file, movie, b"mvhd")
+                    track_scale = _timescale(file, track, b"mdia", b"mdhd")
+                    edits = _edits(file, track)
+                    return [(start / track_scale, length / movie_scale) for length, start in edits]
+    return []
+
+
+def _edits(file: BinaryIO, track: _Box) -> list[tuple[int, int]]:
+    content = _content(file, track, b"edts", b"elst")
+    entry = struct.Struct(">Qq4x" if content[:1] == b"\1" else ">Ii4x")
+    entries = content[8:][: max(0, len(content) - 8) // entry.size * entry.size]
+    # A start of -1 is a pause, not a part.
+    return [(length, start) for length, start in entry.iter_unpack(entries) if start >= 0]
+
+
+def _timescale(file: BinaryIO, parent: _Box, *names: bytes) -> int:
+    content = _content(file, parent, *names)
+    return int.from_bytes(content[20:24] if content[:1] == b"\1" else content[12:16]) or 1
+
+
+def _handler(file: BinaryIO, track: _Box) -> bytes:
+    return _content(file, track, b"mdia", b"hdlr")[8:12]
+
+
+def _content(file: BinaryIO, parent: _Box, *names: bytes) -> bytes:
+    """The start of the first such box, or nothing."""
+    if (box := next(_descend(file, parent, *names), None)) is None:
+        return b""
+    file.seek(box.content)
+    return file.read(min(max(0, box.end - box.content), 4096))
 
 
 def open_without_cover(path: Path) -> io.BufferedReader | None:
