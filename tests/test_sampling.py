@@ -104,7 +104,8 @@ def test_a_file_trimmed_without_re_encoding_hides_its_lead_in(source, tmp_path):
     ffmpeg("-ss", 3.5, "-i", source, "-c", "copy", path := tmp_path / "trimmed.mp4")
     for mode in ("quick", "auto", "thorough"):
         for frame in sampled(path, mode):
-            assert np.abs(frame.picture.astype(int) - still(1, frame.time + 0.2)).mean() < 12
+            error = np.abs(frame.picture.astype(int) - still(1, frame.time + 0.2)).mean()
+            assert error < 9 or frame.is_rough
 
 
 @pytest.mark.parametrize("cheap", [0, 1e12], ids=["by packets", "in the ordinary way"])

@@ -42,8 +42,14 @@ def locate(db: Database, space: Space, probe: Probe, finalists: list[Hit]) -> li
 def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) -> list[Hit]:
     ids = [hit.item.id for hit in hits]
     frames = vectors.load_frames(db, ids, space.describer.n_features)
-    lines = Subspaces(frames.vectors, np.ones(len(frames.vectors), int))
-    by_view = similarities(lines, Subspaces.of([view.whole for view in probe.views]))
+    if probe.is_excerpt:
+        # A photo is an excerpt's source only if all of it shows that very picture. Squaring keeps
+        # one that merely resembles the room around a filmed screen below the footage on it.
+        likeness = [np.square(frames.vectors @ view.vectors.T).mean(axis=1) for view in probe.views]
+        by_view = np.square(likeness).T
+    else:
+        lines = Subspaces(frames.vectors, np.ones(len(frames.vectors), int))
+        by_view = similarities(lines, Subspaces.of([view.whole for view in probe.views]))
     scores = by_view.max(axis=1)
     if probe.is_retouched and probe.is_still:
         tested = np.argsort(-scores)[:_TESTED_FRAMES]
@@ -61,6 +67,7 @@ def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) ->
         item = shown.get(position, hit.item)
         # A face is better judged by a person's whole set than by its one nearest picture.
         by_frame = probe.is_still and (space.describer.index == SCENES or item.kind == Kind.TRACK)
+        by_frame = by_frame or (probe.is_excerpt and item.kind == Kind.PHOTO)
         similarity = float(scores[frame]) if by_frame else hit.similarity
         time = None if np.isnan(frames.times[frame]) else float(frames.times[frame])
         if item.kind == Kind.SEGMENT and probe.is_still and similarity >= _WORTH_PLACING:

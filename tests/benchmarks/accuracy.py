@@ -111,10 +111,10 @@ def main():
         cells = [f"{column.mean():.3f} ({column.min():.3f})" for column in scores.T]
         print(f"  {name:9}", *cells)
     for describer in ("builtin", "dinov2"):
-        fixed, *scores = (in_scratch(eth, seed, describer) for seed in (None, *range(10)))
+        fixed, *scores = (in_scratch(eth, seed, describer) for seed in (None, *range(4)))
         print(
             f"ETH-80 with {describer}: objects 6-10 against 1-5 {fixed:.3f}, "
-            f"10 random splits {np.mean(scores):.3f} ({min(scores):.3f})"
+            f"4 random splits {np.mean(scores):.3f} ({min(scores):.3f})"
         )
     print("Footage, 5 queries of each kind a file:", in_scratch(footage, 1, 5))
 

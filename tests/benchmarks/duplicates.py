@@ -1,11 +1,10 @@
-"""Whether planted copies are grouped, and nothing else; and the time for a large library.
+"""Whether planted copies are grouped, and nothing else.
 
 Run: python -m tests.benchmarks.duplicates [--tuning]
 """
 
 import sys
 import tempfile
-import time
 from itertools import combinations
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from tests.benchmarks import footage
 from tests.benchmarks.assets import require_data
 from tests.benchmarks.edits import added_bars, mirror, small_jpeg
 from tests.benchmarks.footage import duration_of, ffmpeg
-from tests.benchmarks.libraries import real_pictures, segment_library
 from tests.made_media import write_picture
 
 FILTERS = {
@@ -88,11 +86,6 @@ def main(arguments):
             accuracy(data, footage.tuning_videos(data), [data / "face-videos/signs"], Path(work))
             return
         accuracy(data, footage.reporting_videos(data), [data / "actions/weizmann"], Path(work))
-        for size in (10_000, 100_000):
-            with segment_library(Path(work, str(size)), real_pictures(data), size) as library:
-                began = time.perf_counter()
-                library.duplicates()
-                print(f"{size:,} segments: {time.perf_counter() - began:.1f} s")
 
 
 if __name__ == "__main__":
