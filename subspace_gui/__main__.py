@@ -1,5 +1,7 @@
 """The `subspace-gui` program: a command if the first argument names one, or else the window."""
 
+import atexit
+import gc
 import os
 from pathlib import Path
 
@@ -21,6 +23,8 @@ def open_window(library: Path | None) -> None:
 def main() -> None:
     # OpenBLAS's idle threads would spin for a tenth of a second after every product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Collecting on the way out frees nothing that the system would not.
+    atexit.register(gc.freeze)
     program(prog_name="subspace-gui")
 
 

@@ -16,7 +16,7 @@ from subspace_gui.media.video import Frame
 
 LONGEST_GAP = 0.5
 """Between the frames of a thorough reading."""
-SHOT_GAP = 0.95
+SHOT_GAP = 1.0
 """No one-second shot fits between frames this close."""
 
 _LONGEST_QUIET_GAP = 2.5
@@ -127,7 +127,7 @@ def _decode_group(
 ) -> list[Frame]:
     """Frames at most `gap` apart, from the keyframe to the first one at or after `until`."""
     anchors = [packet.time for packet in group.packets if not packet.is_reordered]
-    last = next((time for time in anchors if time >= until), anchors[-1])
+    last = next((time for time in anchors if time >= until - _ROUNDING), anchors[-1])
     packets = list(takewhile(lambda packet: packet.time <= last, group.packets))
     anchors = [time for time in anchors if time <= last]
     can_skip = len(anchors) < len(packets) and all(b - a <= gap for a, b in pairwise(anchors))

@@ -41,7 +41,7 @@ class Undecodable(Exception):
 
 class Packet(NamedTuple):
     time: float
-    data: bytes
+    data: bytes | memoryview
     is_reordered: bool
     """Shown before a frame that is stored earlier: a B-frame."""
 
@@ -101,8 +101,8 @@ class PacketReader:
                     yield group
                     group, size = Group(), 0
                 if is_key or (group.packets and not keyframes_only):
-                    data = capture.retrieve()[1].tobytes()
-                    self._opening = self._opening or data
+                    data = capture.retrieve()[1].ravel().data
+                    self._opening = self._opening or bytes(data)
                     group.packets.append(Packet(time, data, time < self.last_time))
                     size += len(data)
                     if size > _LARGEST_GROUP or time - group.start > _LONGEST_GROUP:
@@ -154,8 +154,10 @@ class PacketReader:
         # move the origin of the times midway. Only the decoder is told, where it can be named.
         tag = b"none" if self._decoder else self._video.codec
         size = self._video.stored_size
-        parts = [struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, tag, *size, 1000, 1, 0, 0)]
-        first = packets[0]._replace(data=self._header + packets[0].data)
+        parts: list[bytes | memoryview] = [
+            struct.pack("<4sHH4sHHIIII", b"DKIF", 0, 32, tag, *size, 1000, 1, 0, 0)
+        ]
+        first = packets[0]._replace(data=self._header + bytes(packets[0].data))
         for time, data, _ in [first, *packets[1:]]:
             parts += [
                 struct.pack("<IQ", len(data), max(0, round(1000 * (time + _CLOCK_LEAD)))),

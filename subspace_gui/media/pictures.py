@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL.WebPImagePlugin import WebPImageFile
 
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media.files import check_readable
@@ -19,7 +20,6 @@ MAX_PIXELS = 1_000_000_000
 _THUMBNAIL_QUALITY = 70
 # Footage has a thousand segments an hour, and their thumbnails would be most of the library.
 _COMPACT_BYTES = 3000
-_COMPACT_STEPS = ((288, 55), (256, 35), (208, 25), (160, 20))
 
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
 Image.MAX_IMAGE_PIXELS = None
@@ -127,10 +127,12 @@ def thumbnail(picture: np.ndarray) -> bytes:
 
 def compact_thumbnail(picture: np.ndarray) -> bytes:
     """The best WebP that fits a budget. It takes longer to make than a `thumbnail`."""
-    for side, quality in _COMPACT_STEPS:
+    side, quality = THUMBNAIL_SIDE, 50
+    while True:
         encoded = io.BytesIO()
         small = cv2.cvtColor(shrink(picture, side), cv2.COLOR_BGR2RGB)
-        Image.fromarray(small).save(encoded, "WEBP", quality=quality, method=2)
-        if encoded.tell() <= _COMPACT_BYTES:
-            break
-    return encoded.getvalue()
+        Image.fromarray(small).save(encoded, WebPImageFile.format, quality=quality, method=2)
+        if (excess := encoded.tell() / _COMPACT_BYTES) <= 1:
+            return encoded.getvalue()
+        # Size goes roughly with the area and with the root of the quality. Each takes a share.
+        side, quality = int(0.97 * side / excess**0.33), max(15, int(quality / excess**0.8))

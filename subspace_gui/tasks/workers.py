@@ -54,7 +54,8 @@ class _Worker(Generic[Job]):
         self.jobs.append((job, future))
 
     def stop(self) -> None:
-        self._pool.shutdown(kill_workers=bool(self.jobs))
+        # A worker owns nothing that needs tidying, and an orderly exit takes as long as a file.
+        self._pool.shutdown(kill_workers=True)
 
 
 def core_count() -> int:

@@ -11,21 +11,22 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 from subspace_gui import Library
 from tests.benchmarks import footage
 from tests.benchmarks.assets import require_data
 
-# Grain keeps upscaled footage from being easier to decode than a real camera's.
-_ENCODING = "-vf", "noise=alls=4:allf=t", "-preset", "veryfast", "-b:v", "6M"
+# Upscaled footage is smoother than a camera's, so there is also a version with grain.
+_ENCODINGS = {"plain": (), "grainy": ("-vf", "noise=alls=4:allf=t", "-b:v", "6M")}
 _VPDQ = "import sys, vpdq; vpdq.computeHash(input_video_filename=sys.argv[1], seconds_per_hash=1)"
 
 
 def film(path, videos, shot_seconds, *options):
     if not path.exists():
         frames = (frame for video in videos for frame in footage.long_shot(video, shot_seconds))
-        footage.encode(path, frames, *_ENCODING, *options, size=(1920, 1080))
+        footage.encode(path, frames, "-preset", "veryfast", *options, size=(1920, 1080))
     return path
 
 
@@ -53,17 +54,18 @@ def size_of(library):
 def main(work):
     videos, library = footage.reporting_videos(require_data()), work / "library"
     print("180 s in 12-s shots: CPU seconds, times vPDQ's speed, cores busy (median of 3)")
-    for gap in (2, 10):
-        path = film(work / f"{gap}.mp4", videos[::2][:15], 12.1, *footage.fixed_keyframes(gap))
+    for (name, encoding), gap in product(_ENCODINGS.items(), (2, 10)):
+        options = *encoding, *footage.fixed_keyframes(gap)
+        path = film(work / f"{name}-{gap}.mp4", videos[::2][:15], 12.1, *options)
         peer, _ = timed("-c", _VPDQ, path)
-        print(f"  keyframes every {gap} s: vPDQ {peer:.1f}")
-        for mode in ("quick", "auto", "thorough"):
+        print(f"  {name}, keyframes every {gap} s: vPDQ {peer:.1f}")
+        for mode in ("quick", "auto"):
             cpu, wall = statistics.median_low(
                 index(library, path, "--sampling", mode) for _ in range(3)
             )
             print(f"    {mode:9} {cpu:5.2f} {peer / cpu:5.1f} {cpu / wall:4.1f}", flush=True)
 
-    path = film(work / "shots.mp4", videos, 4)
+    path = film(work / "shots.mp4", videos, 4, *_ENCODINGS["grainy"])
     hours = footage.duration_of(path) / 3600
     shutil.rmtree(library)
     Library(library).close()
