@@ -60,13 +60,15 @@ def test_every_mode_gives_true_frames_at_true_times(source, tmp_path, name, opti
     ffmpeg("-i", source, *options.split(), path := tmp_path / name)
     with Video(path) as video:
         truth = list(sampling.sample_evenly(video, 160, 0))
+    # AVI stores no display times, so B-frames shift them by a few frames.
+    slack = 0.25 if name.endswith(".avi") else 0.05
     for mode, longest_gap in (("quick", 2.1), ("auto", 2.1), ("thorough", 0.57)):
         frames = sampled(path, mode)
         gaps = np.diff([0, *(frame.time for frame in frames), truth[-1].time])
         assert gaps.min() >= 0
         assert gaps.max() <= longest_gap
         for frame in frames:
-            near = [true.picture for true in truth if abs(true.time - frame.time) < 0.15]
+            near = [true.picture for true in truth if abs(true.time - frame.time) < slack]
             if frame.is_rough:
                 describe = SceneBuiltin().describe
                 assert max(describe(frame.picture) @ describe(true) for true in near) > 0.95
@@ -75,7 +77,7 @@ def test_every_mode_gives_true_frames_at_true_times(source, tmp_path, name, opti
 
 
 def test_each_mode_decodes_what_it_says(tmp_path):
-    frames = [still(0)] * 99 + [still(1)] * 171
+    frames = [still(0)] * 99 + [still(1)] * 195
     source = encode(tmp_path / "a.mp4", frames, *fixed_keyframes(2))
     assert times(source, "quick").tolist() == [0, 2, 4, 6, 8]
     assert np.diff(times(source, "thorough")).max() <= 0.502

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui.errors import SubspaceError
-from subspace_gui.media.files import media_type
+from subspace_gui.media.files import media_type, printable
 
 _DELIMITERS = ",;\t|"
 _LABEL_HEADINGS = ("label", "labels", "class", "person", "category", "name")
@@ -48,7 +48,7 @@ def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
 
     result = LabelTable(defaultdict(set), [])
     for line, row in rows[first:]:
-        name, label = row[path_column], row[label_column]
+        name, label = row[path_column], " ".join(row[label_column].replace("\0", "").split())
         matches = finder.find(name)
         if len(matches) != 1:
             count = f"{len(matches)} files; give more of its path" if matches else "no file"
@@ -64,7 +64,7 @@ class _FileFinder:
     def __init__(self, files: Iterable[Path]) -> None:
         self._by_name: dict[str, list[tuple[list[str], Path]]] = defaultdict(list)
         for file in files:
-            parts = _parts(str(file))
+            parts = _parts(printable(file))
             self._by_name[parts[-1].casefold()].append((parts, file))
 
     def find(self, name: str) -> list[Path]:
