@@ -114,7 +114,7 @@ def real_weights(real_data, tmp_path_factory):
 
 
 def test_dinov2_recognises_eth_80_classes(real_weights, real_data, tmp_path):
-    assert accuracy.eth(real_data, tmp_path, describer="dinov2") >= 0.95
+    assert accuracy.eth(real_data, tmp_path, seed=0, describer="dinov2") >= 0.95
 
 
 def test_dinov2_finds_footage_filmed_off_a_screen(real_weights, real_data, library, tmp_path, rng):

@@ -41,7 +41,7 @@ class DuplicatesPage(QWidget):
         side.setFixedWidth(280)
         above.fill(self.pair)
         below.fill(self.grid)
-        below.setFixedHeight(190)
+        below.setFixedHeight(206)
         self._found = holder(row(side, column(above, below), margin=GAP))
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
