@@ -9,12 +9,12 @@ import cv2
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
+from subspace_gui.folders import data_folder
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.media.sampling import sample_evenly
 from subspace_gui.media.video import Video
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
-from subspace_gui.ui.preferences import data_folder
 from subspace_gui.ui.theme import apply_theme
 from subspace_gui.ui.workspace import DUPLICATES_TAB, LIBRARY_TAB
 

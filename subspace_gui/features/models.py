@@ -6,9 +6,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from subspace_gui.errors import ModelUnavailable
+from subspace_gui.folders import data_folder
 from subspace_gui.progress import Progress, Task
 
 FOLDER_VARIABLE = "SUBSPACE_MODELS"
@@ -89,4 +88,4 @@ class Model:
 
 
 def user_folder() -> Path:
-    return platformdirs.user_data_path("Subspace", appauthor=False) / "Models"
+    return data_folder() / "Models"

@@ -42,7 +42,6 @@ class _Triangle:
 
     def __init__(self, size: int) -> None:
         rows, columns = np.triu_indices(size)
-        self._size = size
         self._upper = rows * size + columns
         self._scale = np.where(rows == columns, 1, np.sqrt(2)).astype(np.float32)
         self._position = np.empty((size, size), int)

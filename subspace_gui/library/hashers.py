@@ -11,6 +11,7 @@ from subspace_gui.hashing.methods import METHODS
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
+from subspace_gui.library.vectors import parse_ids
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,6 @@ def load_codes(db: Database, stored: StoredHasher, after: int = 0) -> tuple[np.n
     ).fetchone()
     n_bytes = -(-stored.settings.bits // 8)
     return (
-        np.fromstring(ids or "", np.int64, sep=" "),
+        parse_ids(ids),
         np.frombuffer(codes or b"", np.uint8).reshape(-1, n_bytes),
     )

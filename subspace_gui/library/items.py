@@ -12,7 +12,7 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path, search_key
 from subspace_gui.library.labels import labels_of
 from subspace_gui.library.roots import all_roots
-from subspace_gui.library.vectors import id_list
+from subspace_gui.library.vectors import id_list, parse_ids
 from subspace_gui.records import Kind
 
 
@@ -104,7 +104,7 @@ def file_ids(db: Database, item_ids: np.ndarray) -> np.ndarray:
         "SELECT group_concat(file_id, ' ') FROM json_each(?) CROSS JOIN items ON items.id = value",
         (id_list(item_ids),),
     ).fetchone()
-    return np.fromstring(joined or "", np.int64, sep=" ")
+    return parse_ids(joined)
 
 
 def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int, float]]:
@@ -145,11 +145,10 @@ def _select_ids(
             " WHERE name = ?)"
         )
         values.append(only.label)
-    # One string is many times faster to fetch than a row for each id.
     (joined,) = db.execute(
         f"SELECT group_concat(id, ' ') FROM ({query} {order})", (space_id, after, *values)
     ).fetchone()
-    return np.fromstring(joined or "", np.int64, sep=" ")
+    return parse_ids(joined)
 
 
 def _file_conditions(db: Database, only: Filter) -> tuple[list[str], list[object]]:

@@ -1,10 +1,10 @@
 """Labels. They attach to files, not to items, so they survive re-indexing."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 
 from subspace_gui.library.database import Database
+from subspace_gui.library.vectors import id_list
 
 Naming = tuple[int, int | None, str]
 """A file id, an array row or None, and a label."""
@@ -57,7 +57,7 @@ def labels_of(db: Database, item_ids: Iterable[int]) -> dict[int, tuple[str, ...
         "SELECT item_id, name FROM item_labels JOIN labels ON labels.id = label_id"
         " WHERE item_id IN (SELECT value FROM json_each(?)) AND name IS NOT NULL"
         " GROUP BY item_id, name ORDER BY count(*) DESC, name",
-        (json.dumps([int(item_id) for item_id in item_ids]),),
+        (id_list(item_ids),),
     )
     names: dict[int, tuple[str, ...]] = defaultdict(tuple)
     for item_id, name in rows:

@@ -59,11 +59,11 @@ def add_root(db: Database, path: Path, options: RootOptions) -> Root:
     if outer and outer.path != path and outer.options == options:
         return outer
     root = set_options(db, path, options)
-    if outer and outer.id != root.id:
+    is_new = outer is None or outer.id != root.id
+    if outer and is_new:
         _hand_over(db, outer, root)
     for inner in all_roots(db):
         is_inside = inner.id != root.id and inner.path.is_relative_to(path)
-        is_new = outer is None or outer.id != root.id
         gives_way = is_new and inner.options == RootOptions() and SCENES in options.indexes
         if is_inside and (inner.options == options or gives_way):
             _hand_over(db, inner, root)

@@ -19,6 +19,11 @@ def id_list(ids: Iterable[int]) -> str:
     return json.dumps(ids.tolist() if isinstance(ids, np.ndarray) else list(map(int, ids)))
 
 
+def parse_ids(joined: str | None) -> np.ndarray:
+    """From `group_concat(id, ' ')`: one string is many times faster to fetch than a row an id."""
+    return np.fromstring(joined or "", np.int64, sep=" ")
+
+
 def to_blob(vectors: np.ndarray) -> bytes:
     return vectors.astype("<f2").tobytes()
 
@@ -60,6 +65,11 @@ class Frames:
     """NaN for a picture."""
     item_ids: np.ndarray
     piece_ids: np.ndarray
+
+    @property
+    def item_starts(self) -> np.ndarray:
+        """The row of each item's first frame."""
+        return np.flatnonzero(np.diff(self.item_ids, prepend=-1))
 
 
 def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frames:

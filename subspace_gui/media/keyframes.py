@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from subspace_gui.media.packets import Group, Packet, PacketReader, Undecodable
+from subspace_gui.media.packets import ROUNDING, Group, Packet, PacketReader, Undecodable
 from subspace_gui.media.pictures import agreement
 from subspace_gui.media.video import Frame
 
@@ -27,7 +27,6 @@ _CHANGED = 0.6
 # Starting a decoder costs a fraction of a keyframe, so each is given several.
 _CHUNK_GROUPS = 6
 _CHUNK_BYTES = 16_000_000
-_ROUNDING = 2e-3
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
@@ -86,7 +85,7 @@ def _spaced(groups: Iterable[Group]) -> Iterator[Group]:
     """Pass over keyframes that come so thickly that the next one is soon enough."""
     last_start = -np.inf
     for group in groups:
-        if group.end - last_start > LONGEST_GAP + _ROUNDING:
+        if group.end - last_start > LONGEST_GAP + ROUNDING:
             last_start = group.start
             yield group
 
@@ -110,7 +109,7 @@ def _decode_keyframes(
     frames = reader.decode([g.packets[0] for g in groups], [g.start for g in groups], side)
     keyed = []
     for group in groups:
-        own = [frame for frame in frames if abs(frame.time - group.start) <= _ROUNDING]
+        own = [frame for frame in frames if abs(frame.time - group.start) <= ROUNDING]
         # Keyframes of open groups can confuse a decoder that has missed what lay between them.
         keyed.append((group, (own or _decode(reader, side, group.packets[:1], [group.start]))[0]))
     return keyed
@@ -127,7 +126,7 @@ def _decode_group(
 ) -> list[Frame]:
     """Frames at most `gap` apart, from the keyframe to the first one at or after `until`."""
     anchors = [packet.time for packet in group.packets if not packet.is_reordered]
-    last = next((time for time in anchors if time >= until - _ROUNDING), anchors[-1])
+    last = next((time for time in anchors if time >= until - ROUNDING), anchors[-1])
     packets = list(takewhile(lambda packet: packet.time <= last, group.packets))
     anchors = [time for time in anchors if time <= last]
     can_skip = len(anchors) < len(packets) and all(b - a <= gap for a, b in pairwise(anchors))
@@ -135,7 +134,7 @@ def _decode_group(
     choices = anchors if can_skip else sorted(p.time for p in packets if p.time >= group.start)
     times = [group.start]
     for time, following in pairwise([*choices[1:], group.end]):
-        if following - times[-1] > gap + _ROUNDING:
+        if following - times[-1] > gap + ROUNDING:
             times.append(time)
     if can_skip and roughly:
         frames = _decode(reader, side, [p for p in packets if not p.is_reordered], times)

@@ -19,6 +19,9 @@ from subspace_gui.media.capture import grab, open_capture
 from subspace_gui.media.containers import shown_parts
 from subspace_gui.media.video import Frame, Video
 
+ROUNDING = 2e-3
+"""In seconds. Times pass through whole milliseconds on their way to the decoder and back."""
+
 # Codecs whose keyframes decode without the container's help: OpenCV's name, and FFmpeg's decoder.
 _DECODERS = {
     b"h264": "h264", b"hevc": "hevc", b"VP80": "vp8", b"VP90": "vp9", b"AV01": "",
@@ -52,7 +55,6 @@ class Group:
 
     packets: list[Packet] = field(default_factory=list)
     end: float = 0.0
-    is_last: bool = False
 
     @property
     def start(self) -> float:
@@ -112,7 +114,7 @@ class PacketReader:
             capture.release()
         if not group.packets:
             raise Undecodable
-        group.end, group.is_last = self.last_time + interval, True
+        group.end = self.last_time + interval
         yield group
 
     def _codec_header(self, capture: cv2.VideoCapture) -> bytes:
@@ -143,9 +145,9 @@ class PacketReader:
         due = 0
         while due < len(times) and grab(capture) is not None:
             time = round(origin + capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 3)
-            if time >= times[due] - 2e-3 and (picture := capture.retrieve()[1]) is not None:
+            if time >= times[due] - ROUNDING and (picture := capture.retrieve()[1]) is not None:
                 frames.append(Frame(time, self._video.as_shown(picture, max_side)))
-                due = int(np.searchsorted(times, time + 2e-3))
+                due = int(np.searchsorted(times, time + ROUNDING))
         capture.release()
         return frames
 

@@ -49,7 +49,7 @@ def candidates(
         ids = items.item_ids(db, space.id, only)
         table = codes.of(ids)
     if ranking == "hamming":
-        return ids[hamming.nearest_with_ties(query_codes, table, max(_FINALISTS, 2 * top) + 1)]
+        return ids[hamming.nearest_with_ties(query_codes, table, _finalist_count(top) + 1)]
     share = min(SHORTLIST, 2 * SHORTLIST // len(query_codes))
     return ids[hamming.shortlist(query_codes, table, max(share, _SHORTEST_SHORTLIST, 2 * top + 1))]
 
@@ -73,7 +73,7 @@ def finalists(
     order = (
         np.argsort(-score, kind="stable") if distances is None else np.lexsort((-score, distances))
     )
-    chosen = set(order[: max(_FINALISTS, 2 * top)].tolist())
+    chosen = set(order[: _finalist_count(top)].tolist())
     if distances is None and len(chosen) < len(ids):
         # One long, unchanging video must not crowd out the other files...
         runners_up = order[:SHORTLIST]
@@ -88,6 +88,10 @@ def finalists(
         Hit(item, float(score[position]), item.start, item.end)
         for item, position in zip(items.load_items(db, ids[positions]), positions, strict=True)
     ]
+
+
+def _finalist_count(top: int) -> int:
+    return max(_FINALISTS, 2 * top)
 
 
 def _leaders(table: np.ndarray) -> np.ndarray:

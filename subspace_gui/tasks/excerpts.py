@@ -30,7 +30,7 @@ def locate_excerpt(db: Database, space: Space, probe: Probe, finalists: list[Hit
     nearby = items.neighbours(db, (h.item.id for h in finalists), probe.duration + LONGEST_SEGMENT)
     file_ids, item_ids, ends = (np.array(column) for column in zip(*nearby, strict=True))
     frames = vectors.load_frames(db, item_ids, space.describer.n_features)
-    firsts = np.flatnonzero(np.diff(frames.item_ids, prepend=-1))
+    firsts = frames.item_starts
     counts = np.diff(firsts, append=len(frames.times))
     origins = np.repeat(np.unique(file_ids, return_inverse=True)[1], counts) * _FILE_SPACING
     clock, covered_until = frames.times + origins, np.repeat(ends, counts) + origins

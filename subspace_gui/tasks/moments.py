@@ -55,7 +55,7 @@ def _at_best_frame(db: Database, space: Space, probe: Probe, hits: list[Hit]) ->
         tested = np.argsort(-scores)[:_TESTED_FRAMES]
         as_copies = probe.describer.copy_scores(probe.pictures[0], frames.vectors[tested])
         scores[tested] = np.maximum(scores[tested], as_copies)
-    starts = np.flatnonzero(np.diff(frames.item_ids, prepend=-1))
+    starts = frames.item_starts
     best = starts + np.array([own.argmax() for own in np.split(scores, starts[1:])], int)
 
     # A set or a clip is shown by the piece that matched.

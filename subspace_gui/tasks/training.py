@@ -107,7 +107,7 @@ def _sample(
         yield Progress("Choosing examples", begin, len(ids))
         frames = vectors.load_frames(db, ids[begin : begin + _LOADING_BATCH], n_features)
         positions = np.searchsorted(ids, frames.item_ids)
-        rows_by_item = np.split(np.arange(len(positions)), np.flatnonzero(np.diff(positions)) + 1)
+        rows_by_item = np.split(np.arange(len(positions)), frames.item_starts[1:])
         # An item of one frame is that frame already.
         rows = [
             row for own in rows_by_item if own[1:].size for row in rng.permutation(own)[:per_item]

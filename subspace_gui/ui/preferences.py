@@ -5,11 +5,7 @@ from pathlib import Path
 import platformdirs
 from PySide6.QtCore import QSettings
 
-_NAME = "Subspace"
-
-
-def data_folder() -> Path:
-    return platformdirs.user_data_path(_NAME, appauthor=False)
+from subspace_gui.folders import APP_NAME, data_folder
 
 
 def default_library() -> Path:
@@ -17,9 +13,9 @@ def default_library() -> Path:
 
 
 def log_file() -> Path:
-    return platformdirs.user_log_path(_NAME, appauthor=False) / "subspace.log"
+    return platformdirs.user_log_path(APP_NAME, appauthor=False) / "subspace.log"
 
 
 def preferences() -> QSettings:
-    path = platformdirs.user_config_path(_NAME, appauthor=False) / "preferences.ini"
+    path = platformdirs.user_config_path(APP_NAME, appauthor=False) / "preferences.ini"
     return QSettings(str(path), QSettings.Format.IniFormat)

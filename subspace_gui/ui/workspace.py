@@ -7,6 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
 from subspace_gui.choices import FOLDER_LABELS, SCENES
+from subspace_gui.folders import data_folder
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Task
 from subspace_gui.tasks.importing import ImportRequest, import_media
@@ -17,7 +18,6 @@ from subspace_gui.ui.add_sheet import AddSheet
 from subspace_gui.ui.duplicates_page import DuplicatesPage
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
-from subspace_gui.ui.preferences import data_folder
 from subspace_gui.ui.search_page import SearchPage
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
