@@ -7,7 +7,11 @@ from pathlib import Path
 
 import click
 
+from subspace_gui.cli import people
 from subspace_gui.cli.commands import program
+
+for command in people.COMMANDS:
+    program.add_command(command)
 
 
 @program.command("open", hidden=True)

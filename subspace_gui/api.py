@@ -1,26 +1,41 @@
 """The Python API: the command line's tasks, as methods. See docs/python-api.md."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeAlias
 
 from subspace_gui.choices import FACES, SCENES
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import connect, plain_errors
+from subspace_gui.library.faces import Appearance, appearances
 from subspace_gui.library.items import Filter
 from subspace_gui.progress import Progress, Result, Task, finish
-from subspace_gui.tasks import importing, training
+from subspace_gui.tasks import forgetting, importing, naming, training
 from subspace_gui.tasks.duplicates import Copy, find_duplicates
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
-from subspace_gui.tasks.queries import Subject, make_query
+from subspace_gui.tasks.name_export import ExportReport, export_names
+from subspace_gui.tasks.queries import make_query
 from subspace_gui.tasks.search import Searcher, SearchOptions
 from subspace_gui.tasks.status import Status, library_status
+from subspace_gui.tasks.subjects import Subject
+from subspace_gui.tasks.teaching import TeachingReport, learn_names
 from subspace_gui.tasks.training import TrainingReport
 
 PathLike: TypeAlias = str | os.PathLike[str]
 OnProgress: TypeAlias = Callable[[Progress], object] | None
+
+
+@dataclass(frozen=True)
+class Group:
+    """A person, or faces that seem to be one."""
+
+    id: int
+    name: str | None
+    hidden: bool
+    faces: list[Appearance]
 
 
 class Library:
@@ -47,7 +62,7 @@ class Library:
         labels: PathLike | None = None,
         sampling: str | None = None,
         scene_features: str | None = None,
-        face_features: str | None = None,
+        face_features: PathLike | None = None,
         train: bool = True,
         on_progress: OnProgress = None,
     ) -> ImportReport:
@@ -59,14 +74,14 @@ class Library:
             sets,
             None if labels is None else os.fspath(labels),
             sampling,
-            {index: name for index, name in describers.items() if name},
+            {index: os.fspath(name) for index, name in describers.items() if name},
             train,
         )
         return self._run(importing.import_media(self._db, request), on_progress)
 
-    def remove(self, path: PathLike) -> None:
+    def remove(self, path: PathLike, *, on_progress: OnProgress = None) -> None:
         """Forget a folder or file that was given to `index`. The media is not touched."""
-        self._run(importing.remove_root(self._db, Path(path)), None)
+        self._run(forgetting.remove_root(self._db, Path(path)), on_progress)
 
     def train(
         self,
@@ -103,6 +118,46 @@ class Library:
     def duplicates(self, *, on_progress: OnProgress = None) -> list[list[Copy]]:
         """Groups of photos, and of stretches of video, that show the same."""
         return self._run(find_duplicates(self._db), on_progress)
+
+    def people(self, *, on_progress: OnProgress = None) -> list[Group]:
+        """Everyone in the faces index, largest first. New faces are grouped first."""
+        people = self._searcher.people
+        self._run(people.group_if_due(), on_progress)
+        with plain_errors(self._db.folder):
+            return [
+                Group(each.id, each.name, each.hidden, appearances(self._db, each.face_ids))
+                for each in people.everyone()
+            ]
+
+    def suggestions(self, name: str) -> list[Appearance]:
+        """Unnamed faces that may be this person's, likeliest first."""
+        people = self._searcher.people
+        with plain_errors(self._db.folder):
+            return appearances(self._db, people.suggestions(people.named(name)))
+
+    def name(self, faces: Iterable[Appearance], name: str) -> None:
+        with plain_errors(self._db.folder):
+            naming.name_faces(self._db, [face.item_id for face in faces], name)
+
+    def reject(self, faces: Iterable[Appearance], name: str) -> None:
+        """Say that faces are not this person's."""
+        with plain_errors(self._db.folder):
+            person = self._searcher.people.named(name)
+            naming.judge(self._db, person, [face.item_id for face in faces], are_theirs=False)
+
+    def learn_names(self, *, on_progress: OnProgress = None) -> TeachingReport:
+        """Train FSSH on the names, and measure held-out precision before and after."""
+        return self._run(learn_names(self._db), on_progress)
+
+    def export_names(self, target: PathLike, *, on_progress: OnProgress = None) -> ExportReport:
+        """To a `.csv` file, or as XMP sidecars into a folder."""
+        return self._run(export_names(self._db, self._searcher.people, Path(target)), on_progress)
+
+    def forget(self, name: str, *, on_progress: OnProgress = None) -> None:
+        """Delete a person's name, vectors and thumbnails. The media is not touched."""
+        with plain_errors(self._db.folder):
+            person = self._searcher.people.named(name)
+        self._run(forgetting.forget_person(self._db, person), on_progress)
 
     def status(self) -> Status:
         with plain_errors(self._db.folder):

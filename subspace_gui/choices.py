@@ -6,7 +6,8 @@ SCENES = "scenes"
 FACES = "faces"
 INDEXES = (SCENES, FACES)
 FIND = (*INDEXES, "both")
-DESCRIBERS = {SCENES: ("builtin", "dinov2", "gradients"), FACES: ("builtin",)}
+DESCRIBERS = {SCENES: ("builtin", "dinov2", "gradients"), FACES: ("sface", "builtin")}
+"""The first of each is the default."""
 SAMPLING = ("quick", "auto", "thorough")
 RANKINGS = ("refined", "hamming", "exact")
 FOLDER_LABELS = "folders"

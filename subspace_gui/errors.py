@@ -17,5 +17,14 @@ class ModelUnavailable(SubspaceError):
     """A pretrained network is missing, damaged, or cannot be downloaded."""
 
 
+class DownloadFailed(ModelUnavailable):
+    def __init__(self, title: str, cause: str, way_out: str) -> None:
+        super().__init__(
+            f"{title} could not be downloaded from Hugging Face ({cause}). "
+            f"If this computer is offline: {way_out}"
+        )
+        self.cause = cause
+
+
 class LibraryError(SubspaceError):
     """A library cannot be opened or written."""

@@ -40,6 +40,8 @@ class Piece:
     row: int | None = None
     labels: tuple[str, ...] = ()
     """Labels that the file itself carries."""
+    is_clear: bool = True
+    """False for a face that is too small or obscured to be grouped automatically."""
 
     def __reduce__(self) -> tuple[type, tuple]:
         # Arriving from a worker through `__init__`, which is Python code, lets the window's
@@ -55,6 +57,8 @@ class DescriberId:
     name: str
     version: int
     n_features: int
+    folder: str | None = field(default=None, compare=False)
+    """Where the user's own network was last found. Its `name` is a digest of it."""
 
 
 @dataclass

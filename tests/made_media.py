@@ -1,5 +1,7 @@
 """Small clips and pictures for tests. The same seed always gives the same picture."""
 
+from itertools import chain
+
 import cv2
 import numpy as np
 
@@ -31,9 +33,9 @@ def shots(*seeds, seconds=3.0, **size):
 
 def write_video(path, frames, rate=RATE):
     path.parent.mkdir(parents=True, exist_ok=True)
-    size = frames[0].shape[1::-1]
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), rate, size)
-    for frame in frames:
+    first = next(frames := iter(frames))
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), rate, first.shape[1::-1])
+    for frame in chain([first], frames):
         writer.write(frame)
     writer.release()
     return path

@@ -11,12 +11,12 @@ from subspace_gui.cli import output
 from subspace_gui.errors import LibraryError, SubspaceError
 from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSettings
 
-_PATH = click.Path(path_type=Path, readable=False)
-_library = click.argument("library", type=_PATH)
+PATH_TYPE = click.Path(path_type=Path, readable=False)
+library_argument = click.argument("library", type=PATH_TYPE)
 _index = click.option(
     "--in", "index", type=click.Choice(INDEXES), help="Needed if both indexes are filled."
 )
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
 class _Program(click.Group):
@@ -47,8 +47,8 @@ def program() -> None:
 
 
 @program.command("index")
-@_library
-@click.argument("paths", metavar="[PATH]...", nargs=-1, type=_PATH)
+@library_argument
+@click.argument("paths", metavar="[PATH]...", nargs=-1, type=PATH_TYPE)
 @click.option("--find", type=click.Choice(FIND), help="What to index.  [default: scenes]")
 @click.option(
     "--sets/--no-sets", default=None, help="One subspace for each folder of pictures and each clip."
@@ -64,7 +64,11 @@ def program() -> None:
     help="Of videos. quick: keyframes only. thorough: every half second.  [default: auto]",
 )
 @click.option("--scene-features", type=click.Choice(DESCRIBERS[SCENES]), help="Scene describer.")
-@click.option("--face-features", type=click.Choice(DESCRIBERS[FACES]), help="Face describer.")
+@click.option(
+    "--face-features",
+    metavar="|".join([*DESCRIBERS[FACES], "FOLDER"]),
+    help="Face describer. A FOLDER holds model.onnx and model.toml.  [default: sface]",
+)
 @click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
 def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
     """Create or update a library, then train if it is due.
@@ -80,16 +84,16 @@ def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **opti
 
 
 @program.command("remove")
-@_library
-@click.argument("path", type=_PATH)
+@library_argument
+@click.argument("path", type=PATH_TYPE)
 def remove_command(library: Path, path: Path) -> None:
     """Forget a PATH that was indexed. The media is not touched."""
-    with subspace_gui.Library(library, create=False) as opened:
-        opened.remove(path)
+    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
+        opened.remove(path, on_progress=show)
 
 
 @program.command("train")
-@_library
+@library_argument
 @_index
 @click.option("--method", type=click.Choice(list(METHOD_TITLES)), default=TrainingSettings.method)
 @click.option("--bits", type=click.IntRange(*LIMITS["bits"]), default=TrainingSettings.bits)
@@ -102,8 +106,8 @@ def train_command(library: Path, **options: Any) -> None:
 
 
 @program.command("query")
-@_library
-@click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=_PATH)
+@library_argument
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=PATH_TYPE)
 @_index
 @click.option("--top", type=click.IntRange(min=1), default=10, help="How many hits to list.")
 @click.option(
@@ -111,8 +115,8 @@ def train_command(library: Path, **options: Any) -> None:
     type=click.Choice(RANKINGS),
     help="[default: hamming with FSSH, otherwise refined]",
 )
-@click.option("--export", type=_PATH, metavar="FILE.csv|FILE.json", help="Also save the hits.")
-@_json
+@click.option("--export", type=PATH_TYPE, metavar="FILE.csv|FILE.json", help="Also save the hits.")
+@json_option
 def query_command(
     library: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
 ) -> None:
@@ -140,8 +144,8 @@ def query_command(
 
 
 @program.command("duplicates")
-@_library
-@_json
+@library_argument
+@json_option
 def duplicates_command(library: Path, as_json: bool) -> None:
     """List copies and overlapping parts, in groups. Nothing is deleted."""
     with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
@@ -150,8 +154,8 @@ def duplicates_command(library: Path, as_json: bool) -> None:
 
 
 @program.command("status")
-@_library
-@_json
+@library_argument
+@json_option
 def status_command(library: Path, as_json: bool) -> None:
     """Show what a library holds, and the files that gave problems."""
     with subspace_gui.Library(library, create=False) as opened:

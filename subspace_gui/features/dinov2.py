@@ -1,6 +1,5 @@
 """A scene describer for similar content, and for footage filmed off a screen."""
 
-import os
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +10,8 @@ import numpy as np
 from subspace_gui.choices import SCENES
 from subspace_gui.features.bars import is_flat, trim_bars
 from subspace_gui.features.describer import Describer, Retouch
-from subspace_gui.features.models import Model, user_folder
+from subspace_gui.features.models import Model
+from subspace_gui.features.networks import derived_graph, open_session
 from subspace_gui.features.retouching import zooms
 from subspace_gui.features.screens import screens
 from subspace_gui.records import DescriberId
@@ -58,28 +58,18 @@ class Dinov2(Describer):
         return screens(picture) + zooms(0.75, 1) + zooms(0.5, 1) + zooms(0.6, 2)
 
     def prepare(self) -> None:
-        if not self._graph_file.is_file():
-            # Imported here because ONNX is slow to load, and only ever needed once.
-            from subspace_gui.features.dinov2_graph import build
+        self._graph_file()
 
-            graph = build(WEIGHTS.read(), SIDE)
-            self._graph_file.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = self._graph_file.with_suffix(f".{os.getpid()}")
-            unfinished.write_bytes(graph)
-            unfinished.replace(self._graph_file)
-
-    @property
     def _graph_file(self) -> Path:
-        return user_folder() / "dinov2-small" / f"describer-{self.id.version}.onnx"
+        return derived_graph(WEIGHTS, f"describer-{self.id.version}.onnx", _build)
 
     @cached_property
     def _session(self) -> "InferenceSession":
-        import onnxruntime
+        return open_session(self._graph_file())
 
-        self.prepare()
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # Worker processes are held to one thread through this variable; 0 means every core.
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") == "1")
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        return onnxruntime.InferenceSession(self._graph_file, options, ["CPUExecutionProvider"])
+
+def _build(weights: bytes) -> bytes:
+    # Imported here because ONNX is slow to load, and only ever needed once.
+    from subspace_gui.features.dinov2_graph import build
+
+    return build(weights, SIDE)

@@ -3,8 +3,11 @@
 import cv2
 import numpy as np
 
+from subspace_gui.boxes import WHOLE_PICTURE, same_face
 from subspace_gui.choices import FACES
-from subspace_gui.features.describer import Describer
+from subspace_gui.features import cascade
+from subspace_gui.features.face_describer import Face, FaceDescriber, Spot, portrait
+from subspace_gui.media.pictures import crop, shrink
 from subspace_gui.records import DescriberId
 from subspace_gui.subspace import unit_rows
 
@@ -14,9 +17,33 @@ _LIGHTING_BLUR = 1.0
 _SHADOW_FLOOR = 2
 
 
-class FaceBuiltin(Describer):
+class FaceBuiltin(FaceDescriber):
     id = DescriberId(FACES, "builtin", 1, _SIDE * _SIDE)
     set_weight_power = 0.5
+    photo_side = frame_side = 960
+    useful_width = 0
+    same_person_cosine = 0.46
+    group_cosine = 0.5
+    track_cosine = 0.25
+
+    def spots(self, picture: np.ndarray, *, may_be_crop: bool) -> list[Spot]:
+        if may_be_crop and cascade.looks_cropped(picture):
+            return [Spot(WHOLE_PICTURE)]
+        found = cascade.detect(shrink(picture, self.photo_side))
+        # A face that fills the picture is a crop too; its own framing is steadier than a cascade's.
+        if may_be_crop and all(box[2] > 0.75 for box in found):
+            return [Spot(WHOLE_PICTURE)]
+        return [Spot(box) for box in found]
+
+    def face_at(self, picture: np.ndarray, spot: Spot) -> Face | None:
+        vector = self.describe(crop(picture, spot.box))
+        return Face(spot.box, vector, portrait(picture, spot.box)) if vector.any() else None
+
+    def face_in(self, picture: np.ndarray, box: np.ndarray) -> Face | None:
+        # The cascade's box, if it has one, frames the face as the library's are framed.
+        found = cascade.detect(shrink(picture, self.photo_side))
+        position = None if box[2:].min() == 1 else same_face(box, np.array(found))
+        return self.face_at(picture, Spot(box if position is None else found[position]))
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
         grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY).astype(np.float32)

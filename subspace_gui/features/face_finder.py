@@ -1,73 +1,28 @@
-"""Finding faces in a picture with OpenCV's cascade."""
+"""The faces in a picture, by any face describer."""
 
-import threading
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
 
-import cv2
 import numpy as np
 
-from subspace_gui.features.describer import Describer
-from subspace_gui.media.pictures import crop, shrink, thumbnail
-
-DETECTION_SIDE = 960
-
-_WHOLE_PICTURE = np.array([0, 0, 1, 1], np.float32)
-_LARGEST_CROP = 200
-_THUMBNAIL_MARGIN = 0.2
-
-# A cascade keeps state while it scans, so threads cannot share one.
-_per_thread = threading.local()
+from subspace_gui.boxes import WHOLE_PICTURE, prominence
+from subspace_gui.features.face_describer import Face, FaceDescriber
 
 
-@dataclass(frozen=True)
-class Face:
-    box: np.ndarray
-    vector: np.ndarray
-    picture: np.ndarray
-    """The face with some room around it."""
+def find_faces(
+    picture: np.ndarray,
+    describer: FaceDescriber,
+    *,
+    may_be_crop: bool = False,
+    in_detail: Callable[[], np.ndarray] | None = None,
+) -> list[Face]:
+    """Most prominent first. With `may_be_crop`, a picture without a detected face is one.
 
-    @property
-    def prominence(self) -> float:
-        """Higher for large, central faces."""
-        off_centre = np.linalg.norm(self.box[:2] + self.box[2:] / 2 - 0.5)
-        return float(np.sqrt(self.box[2] * self.box[3]) * (1 - off_centre))
-
-    def thumbnail(self) -> bytes:
-        return thumbnail(self.picture)
-
-
-def find_faces(picture: np.ndarray, describer: Describer, *, may_be_crop: bool) -> list[Face]:
-    """Most prominent first. With `may_be_crop`, a picture without a detected face is one."""
-    boxes = [] if may_be_crop and _looks_cropped(picture) else _detect(picture)
-    # A face that fills the picture is a crop too; its own framing is steadier than the cascade's.
-    if may_be_crop and all(box[2] > 0.75 for box in boxes):
-        boxes = [_WHOLE_PICTURE]
-    faces = [
-        Face(box, describer.describe(crop(picture, box)), crop(picture, box, _THUMBNAIL_MARGIN))
-        for box in boxes
-    ]
-    return sorted((face for face in faces if face.vector.any()), key=lambda face: -face.prominence)
-
-
-def is_face_crop(picture: np.ndarray) -> bool:
-    """Whether one face fills the picture. The cascade only sees a face with room around it."""
-    small = shrink(picture, _LARGEST_CROP // 2)
-    margin = max(small.shape[:2]) // 4
-    roomy = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
-    return any(box[2] > 0.4 for box in _detect(roomy))
-
-
-def _looks_cropped(picture: np.ndarray) -> bool:
-    height, width = picture.shape[:2]
-    return max(height, width) <= _LARGEST_CROP and 0.6 <= width / height <= 1.2
-
-
-def _detect(picture: np.ndarray) -> list[np.ndarray]:
-    if not hasattr(_per_thread, "cascade"):
-        model = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
-        _per_thread.cascade = cv2.CascadeClassifier(str(model))
-    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
-    smallest = max(24, max(grey.shape) // 32)
-    found = _per_thread.cascade.detectMultiScale(grey, 1.15, 4, minSize=(smallest, smallest))
-    return [box / np.tile(grey.shape[::-1], 2) for box in found]
+    `in_detail` gives a larger copy of the picture. It is called only if small faces need it.
+    """
+    spots = describer.spots(picture, may_be_crop=may_be_crop)
+    if in_detail and any(s.box[2] * picture.shape[1] < describer.useful_width for s in spots):
+        picture = in_detail()
+    faces = [face for spot in spots if (face := describer.face_at(picture, spot))]
+    if may_be_crop and not faces and (whole := describer.face_in(picture, WHOLE_PICTURE)):
+        faces = [whole]
+    return sorted(faces, key=lambda face: -prominence(face.box))

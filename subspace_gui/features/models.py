@@ -6,7 +6,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from subspace_gui.errors import ModelUnavailable
+from subspace_gui.errors import DownloadFailed, ModelUnavailable
 from subspace_gui.folders import data_folder
 from subspace_gui.progress import Progress, Task
 
@@ -28,13 +28,22 @@ class Model:
         return round(self.size / 1e6)
 
     @property
-    def _below_folder(self) -> Path:
-        return Path(self.repository.split("/")[1], self.file)
+    def folder_name(self) -> str:
+        return self.repository.split("/")[1]
+
+    @property
+    def _own_place(self) -> Path:
+        return user_folder() / self.folder_name / self.file
 
     def find(self) -> Path | None:
         """In the folder that `SUBSPACE_MODELS` names, or else in the user's own."""
-        folders = [os.environ.get(FOLDER_VARIABLE), str(user_folder())]
-        places = (Path(folder, self._below_folder) for folder in folders if folder)
+        folders = filter(None, [os.environ.get(FOLDER_VARIABLE), str(user_folder())])
+        return next(filter(None, (self.find_in(Path(folder)) for folder in folders)), None)
+
+    def find_in(self, folder: Path) -> Path | None:
+        places = [folder / self.folder_name / self.file]
+        # Half of all models are in a file of this name, so only their folder tells them apart.
+        places += [folder / self.file] * (self.file != "model.safetensors")
         return next((place for place in places if place.is_file()), None)
 
     def read(self) -> bytes:
@@ -43,10 +52,24 @@ class Model:
                 f"{self.title} is not on this computer. Rescan the library to download it. "
                 f"Or: {self._way_out()}"
             )
-        content = path.read_bytes()
+        return self._checked(path)
+
+    def _checked(self, path: Path) -> bytes:
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise ModelUnavailable(f"{path} cannot be read: {error.strerror}.") from error
         if hashlib.sha256(content).hexdigest() != self.sha256:
             raise ModelUnavailable(f"{path} is damaged, or is not {self.title}. Delete it.")
         return content
+
+    def copy_from(self, folder: Path) -> None:
+        """Take the model into the user's own folder, unless it is on this computer already."""
+        if self.find():
+            return
+        if (path := self.find_in(folder)) is None:
+            raise ModelUnavailable(f"{folder} does not hold {self.file}.")
+        save_whole(self._own_place, self._checked(path))
 
     def download(self) -> Task[None]:
         """Does nothing if the model is here. Cancelling, or a bad checksum, leaves no file."""
@@ -55,7 +78,7 @@ class Model:
         # Imported here because it is slow to load, and only ever needed once.
         import huggingface_hub as hub
 
-        stage, target = f"Downloading {self.title} (MB)", user_folder() / self._below_folder
+        stage, target = f"Downloading {self.title} (MB)", self._own_place
         yield Progress(stage, 0, self.megabytes)
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -74,17 +97,25 @@ class Model:
                 partial.replace(target)
         except Exception as error:  # The HTTP library's errors have no base class of the hub's.
             cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-            raise ModelUnavailable(
-                f"{self.title} could not be downloaded from Hugging Face ({cause}). "
-                f"If this computer is offline: {self._way_out()}"
-            ) from error
+            raise DownloadFailed(self.title, cause, self._way_out()) from error
 
     def _way_out(self) -> str:
         return (
             f"Put {self.file} from huggingface.co/{self.repository} in a folder named "
-            f"{self._below_folder.parent}, inside {user_folder()} or the folder that "
+            f"{self.folder_name}, inside {user_folder()} or the folder that "
             f"{FOLDER_VARIABLE} names."
         )
+
+
+def save_whole(path: Path, content: bytes) -> None:
+    """No other process sees a part of it."""
+    unfinished = path.with_suffix(f".{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    except OSError as error:
+        raise ModelUnavailable(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def user_folder() -> Path:

@@ -7,13 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from subspace_gui.choices import FACES
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.features.describer import Describer, Retouch
-from subspace_gui.features.face_finder import find_faces
 from subspace_gui.features.reading import BLANK
 from subspace_gui.features.segments import LONGEST_SEGMENT, CutFinder, segment_axes
-from subspace_gui.features.tracks import Tracker
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
 from subspace_gui.media.video import Frame
 from subspace_gui.subspace import unit_rows
@@ -49,6 +46,8 @@ class Probe:
     """Only for an excerpt: seconds from its start."""
     duration: float = 0.0
     is_retouched: bool = False
+    portraits: tuple[bytes, ...] = ()
+    """Thumbnails of the faces that it was made from."""
 
     @classmethod
     def of_vectors(cls, describer: Describer, vectors: np.ndarray) -> Self:
@@ -88,27 +87,21 @@ class Probe:
 
 
 def probe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Probe:
-    """One picture or a set. For faces, each picture stands for its most prominent face."""
+    """One picture or a set."""
     vectors = []
     for picture in pictures:
-        if describer.id.index == FACES:
-            faces = find_faces(picture, describer, may_be_crop=True)
-            vectors += [face.vector for face in faces[:1]]
-        else:
-            vectors.append(_describe(describer, small := shrink(picture, QUERY_SIDE)))
+        vectors.append(_describe(describer, small := shrink(picture, QUERY_SIDE)))
     probe = Probe.of_vectors(describer, np.reshape(vectors, (-1, describer.id.n_features)))
-    if len(vectors) > 1 or describer.id.index == FACES:
+    if len(vectors) > 1:
         return probe
     return Probe(describer, _views(describer, probe.views[0].vectors, None), (small,))
 
 
-def probe_video(frames: Iterable[Frame], start: float, describer: Describer) -> Probe:
-    """An excerpt that begins at `start`. For faces, its most prominent track."""
-    if describer.id.index == FACES:
-        return _probe_track(frames, describer)
-    pictures, vectors, times, end = [], [], [], start
+def probe_video(frames: Iterable[Frame], describer: Describer) -> Probe:
+    """An excerpt."""
+    pictures, vectors, times, start, end = [], [], [], np.inf, 0.0
     for frame in frames:
-        end = frame.time
+        start, end = min(start, frame.time), frame.time
         if (vector := _describe(describer, frame.picture)).any():
             pictures.append(frame.picture)
             vectors.append(vector)
@@ -121,16 +114,6 @@ def probe_video(frames: Iterable[Frame], start: float, describer: Describer) -> 
 
 def _describe(describer: Describer, picture: np.ndarray) -> np.ndarray:
     return describer.describe(shrink(picture, THUMBNAIL_SIDE))
-
-
-def _probe_track(frames: Iterable[Frame], describer: Describer) -> Probe:
-    tracker = Tracker(describer)
-    for frame in frames:
-        tracker.add(frame)
-    for piece in tracker.finish(np.inf):
-        if piece.prominent and piece.axes is not None:
-            return Probe(describer, (View(piece.axes, piece.vectors),))
-    raise UnreadableMedia("No face was found in it.")
 
 
 def _views(

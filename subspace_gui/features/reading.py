@@ -1,5 +1,6 @@
 """Reading one file: a pure function from a path and a recipe to pieces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,22 +9,26 @@ import numpy as np
 
 from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import UnreadableMedia
+from subspace_gui.features.cascade import has_crop_shape
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import GivenVectors, describer_named
-from subspace_gui.features.face_finder import DETECTION_SIDE, find_faces
+from subspace_gui.features.face_describer import FaceDescriber
+from subspace_gui.features.photo_faces import face_pieces, faces_in_photo
 from subspace_gui.features.segments import Segmenter
 from subspace_gui.features.tracks import Tracker
 from subspace_gui.media.arrays import read_dataset
-from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.media.files import MediaType, find_sidecar, media_type
 from subspace_gui.media.keyframes import LONGEST_GAP
-from subspace_gui.media.pictures import THUMBNAIL_SIDE, read_photo, shrink, thumbnail
+from subspace_gui.media.pictures import THUMBNAIL_SIDE, Photo, read_photo, shrink, thumbnail
 from subspace_gui.media.sampling import dense_gap, sample, sample_evenly
 from subspace_gui.media.video import Video
+from subspace_gui.media.xmp import read_regions
 from subspace_gui.records import Kind, Piece, Reading
 from subspace_gui.subspace import unit_rows
 
 BLANK = "It is blank, so there is nothing to recognise it by."
 _LARGEST_SMALL_PICTURE = 64
+_LARGEST_LABELLED_CROP = 512
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,20 @@ class Recipe:
         return " ".join([describer.name, str(describer.version), *flags])
 
 
-def working_side(indexes: list[str]) -> int:
-    """How large pictures must be to serve these indexes."""
-    return DETECTION_SIDE if FACES in indexes else THUMBNAIL_SIDE
+def working_side(describer: Describer, type_: MediaType) -> int:
+    """How large pictures must be to serve the describer."""
+    if not isinstance(describer, FaceDescriber):
+        return THUMBNAIL_SIDE
+    return describer.frame_side if type_ == MediaType.VIDEO else describer.photo_side
 
 
-def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
-    """One decode serves all `recipes`. A file that cannot be used comes back with its problem."""
+def read_file(
+    path: Path, recipes: list[Recipe], threads: int = 1, named_boxes: Sequence[np.ndarray] = ()
+) -> Reading:
+    """One decode serves all `recipes`. A file that cannot be used comes back with its problem.
+
+    `named_boxes` are where the user has named faces in a photo.
+    """
     try:
         match media_type(path):
             case MediaType.VIDEO:
@@ -66,7 +78,7 @@ def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
             case MediaType.ARRAY:
                 return _read_array(path, recipes)
             case _:
-                return _read_picture(path, recipes)
+                return _read_picture(path, recipes, named_boxes)
     except UnreadableMedia as error:
         return Reading(problem=str(error))
 
@@ -74,11 +86,12 @@ def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
 def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
     collectors = {
         recipe.describer.id: Tracker(recipe.describer)
-        if recipe.index == FACES
+        if isinstance(recipe.describer, FaceDescriber)
         else Segmenter(recipe.describer, whole_clip=recipe.as_sets)
         for recipe in recipes
     }
-    side, mode = working_side([recipe.index for recipe in recipes]), recipes[0].sampling
+    side = max(working_side(recipe.describer, MediaType.VIDEO) for recipe in recipes)
+    mode = recipes[0].sampling
     # A face cannot be followed from one keyframe to the next.
     if mode == "auto" and any(recipe.index == FACES for recipe in recipes):
         mode = "thorough"
@@ -97,16 +110,17 @@ def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
     return Reading(pieces, problem, video.width, video.height, duration)
 
 
-def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
-    photo = read_photo(path, working_side([recipe.index for recipe in recipes]))
+def _read_picture(path: Path, recipes: list[Recipe], named_boxes: Sequence[np.ndarray]) -> Reading:
+    photo = read_photo(path, max(working_side(r.describer, MediaType.PICTURE) for r in recipes))
     reading = Reading(width=photo.width, height=photo.height, taken_at=photo.taken_at)
     for recipe in recipes:
-        if recipe.index == FACES:
-            faces = find_faces(photo.picture, recipe.describer, may_be_crop=recipe.expects_crops)
-            pieces = [
-                Piece(Kind.FACE, face.vector[None], face.thumbnail(), boxes=face.box[None])
-                for face in faces
-            ]
+        if isinstance(describer := recipe.describer, FaceDescriber):
+            try:
+                regions = read_regions(photo.xmp, find_sidecar(path))
+            except UnreadableMedia as error:
+                regions, reading.problem = [], str(error)
+            faces = faces_in_photo(path, photo, describer, may_be_crop=_may_be_crop(photo, recipe))
+            pieces = face_pieces(photo, faces, describer, regions, named_boxes)
         else:
             small = shrink(photo.picture, THUMBNAIL_SIDE)
             vector = recipe.describer.describe(small)
@@ -118,8 +132,14 @@ def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
             else:
                 piece.axes = piece.vectors
         reading.pieces[recipe.describer.id] = pieces
-    reading.problem = _blank(reading)
+    reading.problem = _blank(reading) or reading.problem
     return reading
+
+
+def _may_be_crop(photo: Photo, recipe: Recipe) -> bool:
+    """Holiday folders have names too, and their landscapes must not become faces."""
+    is_small = max(photo.width, photo.height) <= _LARGEST_LABELLED_CROP
+    return recipe.expects_crops and has_crop_shape(photo.picture) and (is_small or recipe.as_sets)
 
 
 def _blank(reading: Reading) -> str | None:

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from subspace_gui.features.describer import Describer
-from subspace_gui.features.face_finder import Face, find_faces
+from subspace_gui.boxes import centre, prominence
+from subspace_gui.features.face_describer import Face, FaceDescriber
+from subspace_gui.features.face_finder import find_faces
 from subspace_gui.features.scene_builtin import SceneBuiltin
 from subspace_gui.features.segments import CutFinder
 from subspace_gui.media.keyframes import LONGEST_GAP
@@ -14,8 +15,11 @@ from subspace_gui.media.video import Frame
 from subspace_gui.records import Kind, Piece
 from subspace_gui.subspace import fit_subspace
 
-_LEAST_OVERLAP = 0.25
-_LONGEST_ABSENCE = 1.1
+_LONGEST_ABSENCE = 1.6
+# A face is compared with this many of a track's last, since a hand may have covered one of them.
+_RECENT = 4
+# In sizes of the face.
+_LONGEST_STEP = 1.5
 
 
 @dataclass
@@ -30,14 +34,22 @@ class _Track:
         self.times.append(time)
         self.boxes.append(face.box)
         self.vectors.append(face.vector)
-        self.prominence += face.prominence
-        self.best = max(self.best, face, key=lambda seen: seen.prominence)
+        self.prominence += prominence(face.box)
+        self.best = max(self.best, face, key=lambda seen: (seen.is_clear, prominence(seen.box)))
+
+    def likeness(self, face: Face) -> float:
+        return float(np.max(np.array(self.vectors[-_RECENT:]) @ face.vector))
+
+    def distance(self, face: Face) -> float:
+        last = self.boxes[-1]
+        size = np.maximum(last[2:], face.box[2:])
+        return float(np.linalg.norm((centre(face.box) - centre(last)) / size))
 
 
 class Tracker:
-    """Takes frames in order. A face continues the track whose last box it overlaps most."""
+    """Takes frames in order. A face continues the nearest track that looks like the same person."""
 
-    def __init__(self, describer: Describer) -> None:
+    def __init__(self, describer: FaceDescriber) -> None:
         self._describer = describer
         self._scenes = SceneBuiltin()
         self._cuts = CutFinder(self._scenes)
@@ -47,20 +59,36 @@ class Tracker:
     def add(self, frame: Frame) -> None:
         scene = self._scenes.describe(shrink(frame.picture, THUMBNAIL_SIDE))
         is_cut = self._cuts.is_cut_before(scene)
-        waiting = []
-        for track in self._live:
+        live, self._live = self._live, []
+        for track in live:
             if is_cut or frame.time - track.times[-1] > _LONGEST_ABSENCE:
                 self._end(track, frame.time)
             else:
-                waiting.append(track)
-        self._live = list(waiting)
-        for face in find_faces(frame.picture, self._describer, may_be_crop=False):
-            overlaps = [_overlap(face.box, track.boxes[-1]) for track in waiting]
-            if max(overlaps, default=0) >= _LEAST_OVERLAP:
-                track = waiting.pop(int(np.argmax(overlaps)))
-            else:
-                self._live.append(track := _Track(face))
-            track.extend(frame.time, face)
+                self._live.append(track)
+        picture = shrink(frame.picture, self._describer.frame_side)
+        faces = find_faces(picture, self._describer)
+        continued = self._pair_up(faces)
+        for position, face in enumerate(faces):
+            if position not in continued:
+                continued[position] = _Track(face)
+                self._live.append(continued[position])
+            continued[position].extend(frame.time, face)
+
+    def _pair_up(self, faces: list[Face]) -> dict[int, _Track]:
+        """The track that each face continues, by the face's position."""
+        least = self._describer.track_cosine
+        pairs = [
+            (distance - 2 * (likeness - least) / (1 - least), position, number)
+            for position, face in enumerate(faces)
+            for number, track in enumerate(self._live)
+            if (distance := track.distance(face)) <= _LONGEST_STEP
+            and (likeness := track.likeness(face)) >= least
+        ]
+        numbers: dict[int, int] = {}
+        for _, position, number in sorted(pairs):
+            if position not in numbers and number not in numbers.values():
+                numbers[position] = number
+        return {position: self._live[number] for position, number in numbers.items()}
 
     def finish(self, end: float) -> list[Piece]:
         for track in self._live:
@@ -81,13 +109,6 @@ class Tracker:
             end=min(latest, track.times[-1] + LONGEST_GAP),
             boxes=np.array(track.boxes),
             prominent=False,
+            is_clear=track.best.is_clear,
         )
         self._ended.append((track.prominence, piece))
-
-
-def _overlap(box_a: np.ndarray, box_b: np.ndarray) -> float:
-    """Intersection over union."""
-    low = np.maximum(box_a[:2], box_b[:2])
-    high = np.minimum(box_a[:2] + box_a[2:], box_b[:2] + box_b[2:])
-    shared = np.prod(np.maximum(high - low, 0))
-    return float(shared / (np.prod(box_a[2:]) + np.prod(box_b[2:]) - shared))

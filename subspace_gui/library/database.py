@@ -10,16 +10,22 @@ from subspace_gui.library.schema import APPLICATION_ID, MIGRATIONS
 
 DATABASE_NAME = "library.sqlite"
 _LOCK_NAME = "writer.lock"
+_BACKUP_NAME = "library-format-{}.backup"
 _BUSY_SECONDS = 30
 
-# A label on a whole file is about its prominent pieces; any other is about one piece.
+# A label on a whole file is about its prominent pieces; any other is about one piece. What the
+# user has decided about a face overrules folders, tables and XMP.
 _ITEM_LABELS = """
 CREATE TEMP VIEW item_labels AS
-SELECT pieces.item_id, namings.label_id
+SELECT pieces.item_id, namings.label_id, namings.source, pieces.file_id, pieces.space_id
 FROM namings JOIN pieces
 ON pieces.file_id = namings.file_id AND pieces.array_row IS namings.array_row
 WHERE namings.applies AND pieces.item_id IS NOT NULL
 AND iif(namings.time IS NULL AND namings.box IS NULL, prominent, namings.piece_id = pieces.id)
+AND (namings.source = 'user' OR NOT EXISTS (
+    SELECT * FROM namings own WHERE own.piece_id = pieces.id AND own.source = 'user'
+    AND (own.applies OR own.label_id = namings.label_id)
+))
 """
 
 
@@ -54,11 +60,17 @@ class Database(sqlite3.Connection):
                 ) from error
             yield
 
+    def scrub(self) -> None:
+        """Deleted rows are overwritten in the database, but live on in its log and backups."""
+        for backup in self.folder.glob(_BACKUP_NAME.format("*")):
+            backup.unlink()
+        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def setting(self, name: str) -> str | None:
         row = self.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
         return row[0] if row else None
 
-    def set_setting(self, name: str, value: str) -> None:
+    def set_setting(self, name: str, value: str | bytes) -> None:
         self.execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
 
 
@@ -116,7 +128,7 @@ def upgrade(db: Database, migrations: Sequence[str]) -> None:
     if version == len(migrations):
         return
     if version:
-        with closing(sqlite3.connect(db.folder / f"library-format-{version}.backup")) as backup:
+        with closing(sqlite3.connect(db.folder / _BACKUP_NAME.format(version))) as backup:
             db.backup(backup)
     else:
         db.executescript("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")

@@ -19,6 +19,7 @@ class KnownFile(NamedTuple):
     size: int
     modified_ns: int
     offline: bool
+    sidecar_ns: int
 
 
 @dataclass(frozen=True)
@@ -38,31 +39,44 @@ def search_key(text: str) -> str:
 
 def known_files(db: Database, root: Root) -> dict[str, KnownFile]:
     rows = db.execute(
-        "SELECT path, id, size, modified_ns, offline FROM files WHERE root_id = ?", (root.id,)
+        "SELECT path, id, size, modified_ns, offline, sidecar_ns FROM files WHERE root_id = ?",
+        (root.id,),
     )
     return {os.fsdecode(row[0]): KnownFile(*row[1:]) for row in rows}
 
 
-def _location(root: Root, found: FoundFile) -> tuple[int, bytes, str, int, int]:
+def _location(root: Root, found: FoundFile) -> tuple[int, bytes, str, int, int, int]:
     # The folder's name is part of the key because it is the name that a set goes by.
     name = os.path.normpath(f"{root.path}/{found.relative}").split(os.sep)[-2:]
     key = search_key("/".join(name))
-    return root.id, os.fsencode(found.relative), key, found.size, found.modified_ns
+    return (
+        root.id,
+        os.fsencode(found.relative),
+        key,
+        found.size,
+        found.modified_ns,
+        found.sidecar_ns,
+    )
 
 
 def add_files(db: Database, root: Root, found: list[FoundFile]) -> None:
     db.executemany(
-        "INSERT INTO files (root_id, path, search_key, size, modified_ns) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO files (root_id, path, search_key, size, modified_ns, sidecar_ns)"
+        " VALUES (?, ?, ?, ?, ?, ?)",
         (_location(root, file) for file in found),
     )
 
 
 def update_file(db: Database, file_id: int, root: Root, found: FoundFile) -> None:
     db.execute(
-        "UPDATE files SET (root_id, path, search_key, size, modified_ns, offline)"
-        " = (?, ?, ?, ?, ?, 0) WHERE id = ?",
+        "UPDATE files SET (root_id, path, search_key, size, modified_ns, sidecar_ns, offline)"
+        " = (?, ?, ?, ?, ?, ?, 0) WHERE id = ?",
         (*_location(root, found), file_id),
     )
+
+
+def sidecar_ns(db: Database, file_id: int) -> int:
+    return db.execute("SELECT sidecar_ns FROM files WHERE id = ?", (file_id,)).fetchone()[0]
 
 
 def set_offline(db: Database, file_ids: list[int]) -> None:
@@ -98,6 +112,14 @@ def recipes_used(db: Database, root: Root) -> dict[tuple[int, str], str]:
         (root.id,),
     )
     return {(file_id, index): recipe for file_id, index, recipe in rows}
+
+
+def has_unread(db: Database, root: Root, index: str) -> bool:
+    query = (
+        "SELECT 1 FROM files WHERE root_id = ? AND NOT offline"
+        " AND NOT EXISTS (SELECT * FROM readings WHERE file_id = files.id AND index_name = ?)"
+    )
+    return bool(db.execute(query, (root.id, index)).fetchone())
 
 
 def forget_readings(db: Database, file_id: int, indexes: Sequence[str] = INDEXES) -> None:

@@ -22,25 +22,42 @@ class StoredHasher:
     trained_count: int
     """How many items the space had at the time."""
     last_trained_item_id: int
+    taught_count: int
+    """How many of them had labels for it to learn. 0 for an unsupervised hasher."""
+    taught_labels: frozenset[int]
 
 
 def stored_hashers(db: Database, space_id: int) -> list[StoredHasher]:
     """Those whose codes are complete."""
     rows = db.execute(
-        "SELECT id, settings, state = 'active', trained_count, last_trained_item_id FROM hashers"
-        " WHERE space_id = ? AND state != 'encoding'",
+        "SELECT id, settings, state = 'active', trained_count, last_trained_item_id, taught_count,"
+        " taught_labels FROM hashers WHERE space_id = ? AND state != 'encoding'",
         (space_id,),
     )
     try:
-        return [
-            StoredHasher(row[0], TrainingSettings(**json.loads(row[1])), *row[2:]) for row in rows
-        ]
+        return [_stored(*row) for row in rows]
     except (TypeError, ValueError) as error:
         raise LibraryError("The library's training settings are damaged or too new.") from error
 
 
+def _stored(
+    id_: int, settings: str, is_active: bool, trained: int, last_id: int, taught: int, labels: str
+) -> StoredHasher:
+    chosen, label_ids = (
+        TrainingSettings(**json.loads(settings)),
+        frozenset(map(int, labels.split())),
+    )
+    return StoredHasher(id_, chosen, is_active, trained, last_id, taught, label_ids)
+
+
 def active_hasher(db: Database, space_id: int) -> StoredHasher | None:
     return next((stored for stored in stored_hashers(db, space_id) if stored.is_active), None)
+
+
+def unsupervised_hasher(db: Database, space_id: int) -> StoredHasher | None:
+    """The one that was trained last."""
+    stored = sorted(stored_hashers(db, space_id), key=lambda each: -each.id)
+    return next((each for each in stored if not METHODS[each.settings.method].supervised), None)
 
 
 def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
@@ -49,13 +66,24 @@ def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
     return METHODS[stored.settings.method].from_bytes(arrays)
 
 
-def begin_hasher(db: Database, space: Space, settings: TrainingSettings, hasher: Hasher) -> int:
-    """Store a hasher that searches ignore until `activate`, and return its id."""
+def begin_hasher(
+    db: Database,
+    space: Space,
+    settings: TrainingSettings,
+    hasher: Hasher,
+    taught: dict[int, list[int]],
+) -> int:
+    """Store a hasher that searches ignore until `activate`, and return its id.
+
+    `taught` holds the labels that it learned from, by item id.
+    """
     db.execute("DELETE FROM hashers WHERE state = 'encoding'")
+    label_ids = " ".join({str(label_id) for own in taught.values() for label_id in own})
     (hasher_id,) = db.execute(
-        "INSERT INTO hashers (space_id, state, settings, trained_count, last_trained_item_id)"
-        " VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items)) RETURNING id",
-        (space.id, json.dumps(asdict(settings)), space.item_count),
+        "INSERT INTO hashers (space_id, state, settings, trained_count, last_trained_item_id,"
+        " taught_count, taught_labels)"
+        " VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items), ?, ?) RETURNING id",
+        (space.id, json.dumps(asdict(settings)), space.item_count, len(taught), label_ids),
     ).fetchone()
     db.execute("INSERT INTO hasher_arrays VALUES (?, ?)", (hasher_id, hasher.to_bytes()))
     return hasher_id
@@ -71,6 +99,18 @@ def activate(db: Database, space_id: int, hasher_id: int, method: str) -> None:
         "UPDATE hashers SET state = iif(id = ?, 'active', 'ready') WHERE space_id = ?",
         (hasher_id, space_id),
     )
+
+
+def retire(db: Database, space_id: int) -> list[TrainingSettings]:
+    """Delete a space's hashers. Returns their settings, the active one's last."""
+    stored = sorted(stored_hashers(db, space_id), key=lambda each: each.is_active)
+    # Those of a describer that is no longer used have seen the same items.
+    db.execute(
+        "DELETE FROM hashers WHERE space_id = ?"
+        " OR space_id IN (SELECT id FROM spaces WHERE item_count = 0)",
+        (space_id,),
+    )
+    return [each.settings for each in stored]
 
 
 def add_codes(db: Database, hasher_id: int, item_ids: np.ndarray, codes: np.ndarray) -> None:

@@ -93,6 +93,16 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     return items
 
 
+def box_at(db: Database, item: Item, time: float | None) -> tuple[float, ...] | None:
+    """Where a face is in its frame that is nearest to `time`."""
+    if item.kind != Kind.TRACK or time is None:
+        return item.box
+    query = "SELECT times, boxes FROM frames WHERE piece_id = ?"
+    times, boxes = db.execute(query, (item.piece_id,)).fetchone()
+    nearest = int(np.abs(np.frombuffer(times, "<f8") - time).argmin())
+    return tuple(np.frombuffer(boxes, "<f4", 4, 16 * nearest).tolist())
+
+
 def kinds_in(db: Database, space_id: int) -> set[Kind]:
     query = "SELECT 1 FROM items WHERE space_id = ? AND kind = ?"
     return {kind for kind in Kind if db.execute(query, (space_id, kind)).fetchone()}

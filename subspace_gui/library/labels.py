@@ -13,6 +13,13 @@ Naming = tuple[int, int | None, str]
 def set_root_labels(db: Database, root_id: int, wanted: set[Naming]) -> None:
     """Replace the labels that come from folder names or a table, for the files that are online."""
     files = "SELECT id FROM files WHERE root_id = ? AND NOT offline"
+    # A forgotten person's name must not come back for files in which nothing else could have it.
+    emptied = db.execute(
+        "SELECT file_id FROM forgotten WHERE NOT EXISTS"
+        " (SELECT * FROM pieces WHERE file_id = forgotten.file_id AND prominent)"
+    )
+    skipped = {file_id for (file_id,) in emptied}
+    wanted = {naming for naming in wanted if naming[0] not in skipped}
     _replace(db, "root", files, root_id, wanted)
 
 
@@ -46,17 +53,34 @@ def drop_unused(db: Database) -> None:
     db.execute("DELETE FROM labels WHERE id NOT IN (SELECT label_id FROM namings)")
 
 
+def label_id_for(db: Database, name: str | None) -> int:
+    """The label is made if need be. Without a name it is always a new one."""
+    row = db.execute("SELECT id FROM labels WHERE name = ?", (name,)).fetchone()
+    insert = "INSERT INTO labels (name) VALUES (?) RETURNING id"
+    return (row or db.execute(insert, (name,)).fetchone())[0]
+
+
+def set_hidden(db: Database, label_id: int, hidden: bool) -> None:
+    db.execute("UPDATE labels SET hidden = ? WHERE id = ?", (hidden, label_id))
+
+
+def all_labels(db: Database) -> dict[int, tuple[str | None, bool]]:
+    """Each label's name, and whether it is hidden."""
+    rows = db.execute("SELECT id, name, hidden FROM labels")
+    return {label_id: (name, bool(hidden)) for label_id, name, hidden in rows}
+
+
 def label_names(db: Database) -> list[str]:
     rows = db.execute("SELECT name FROM labels WHERE name IS NOT NULL")
     return sorted((name for (name,) in rows), key=str.casefold)
 
 
 def labels_of(db: Database, item_ids: Iterable[int]) -> dict[int, tuple[str, ...]]:
-    """Each labelled item's labels. For a set, the one that most of its pictures have is first."""
+    """By item. A face's own name is first, or else the label that most of a set's pictures have."""
     rows = db.execute(
         "SELECT item_id, name FROM item_labels JOIN labels ON labels.id = label_id"
         " WHERE item_id IN (SELECT value FROM json_each(?)) AND name IS NOT NULL"
-        " GROUP BY item_id, name ORDER BY count(*) DESC, name",
+        " GROUP BY item_id, name ORDER BY min(source = 'root'), count(*) DESC, name",
         (id_list(item_ids),),
     )
     names: dict[int, tuple[str, ...]] = defaultdict(tuple)
@@ -67,7 +91,7 @@ def labels_of(db: Database, item_ids: Iterable[int]) -> dict[int, tuple[str, ...
 
 def label_ids_by_item(db: Database, space_id: int) -> dict[int, list[int]]:
     rows = db.execute(
-        "SELECT DISTINCT item_id, label_id FROM item_labels JOIN items ON items.id = item_id"
+        "SELECT DISTINCT item_id, label_id FROM item_labels"
         " JOIN labels ON labels.id = label_id WHERE space_id = ? AND name IS NOT NULL"
         " ORDER BY item_id, label_id",
         (space_id,),

@@ -8,6 +8,7 @@ import numpy as np
 
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
+from subspace_gui.library.spaces import describer_id
 from subspace_gui.library.vectors import from_blobs, id_list, to_blob
 from subspace_gui.records import DescriberId, Kind, Piece
 
@@ -30,11 +31,12 @@ def remove_pieces(db: Database, file_id: int, index: str) -> None:
 
 
 def add_piece(db: Database, file_id: int, space_id: int, piece: Piece) -> None:
-    place = piece.row, piece.shot, piece.start, piece.end
+    facts = piece.kind, piece.prominent, piece.is_clear, piece.row, piece.shot
     (piece_id,) = db.execute(
-        "INSERT INTO pieces (file_id, space_id, kind, prominent, array_row, shot, start, end)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-        (file_id, space_id, piece.kind, piece.prominent, *place),
+        "INSERT INTO pieces"
+        " (file_id, space_id, kind, prominent, is_clear, array_row, shot, start, end)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        (file_id, space_id, *facts, piece.start, piece.end),
     ).fetchone()
     times = None if piece.times is None else piece.times.astype("<f8").tobytes()
     boxes = None if piece.boxes is None else piece.boxes.astype("<f4").tobytes()
@@ -82,7 +84,7 @@ def loose_sets(db: Database) -> list[LooseSet]:
         return []
     rows = db.execute(
         "SELECT pieces.id, item_id, kind, roots.path, files.path,"
-        " index_name, describer, describer_version, n_features FROM pieces"
+        " index_name, describer, describer_version, n_features, folder FROM pieces"
         " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id"
         " JOIN spaces ON spaces.id = space_id WHERE kind IN (?, ?)"
         " ORDER BY roots.path, files.path, start",
@@ -92,7 +94,7 @@ def loose_sets(db: Database) -> list[LooseSet]:
     incomplete = set()
     for piece_id, item_id, kind, root, relative, *describer in rows:
         path = str(absolute_path(root, relative))
-        key = DescriberId(*describer), path if kind == Kind.CLIP else os.path.dirname(path)
+        key = describer_id(*describer), path if kind == Kind.CLIP else os.path.dirname(path)
         groups[key].append(piece_id)
         if item_id is None:
             incomplete.add(key)

@@ -106,17 +106,17 @@ def remove_root(db: Database, root: Root) -> None:
     """Delete everything that the library knows about the root's files."""
     db.execute("DELETE FROM roots WHERE id = ?", (root.id,))
     labels.drop_unused(db)
-    # A hasher holds directions, and for FSSH whole examples, learned from the items.
-    db.execute("DELETE FROM hashers WHERE space_id IN (SELECT id FROM spaces WHERE item_count = 0)")
 
 
 def set_problems(db: Database, root: Root, problems: list[tuple[Path, str]]) -> None:
     """Record what went wrong around the root's media: its folders and its label table."""
     db.execute("DELETE FROM root_problems WHERE root_id = ?", (root.id,))
-    db.executemany(
-        "INSERT INTO root_problems VALUES (?, ?, ?)",
-        [(root.id, os.fsencode(path), reason) for path, reason in problems],
-    )
+    for path, reason in problems:
+        add_problem(db, root, path, reason)
+
+
+def add_problem(db: Database, root: Root, path: Path, reason: str) -> None:
+    db.execute("INSERT INTO root_problems VALUES (?, ?, ?)", (root.id, os.fsencode(path), reason))
 
 
 def clear_problems(db: Database, root: Root, path: Path) -> None:

@@ -178,4 +178,27 @@ CREATE TABLE evaluations (
 );
 """
 
-MIGRATIONS = [_VERSION_1]
+_VERSION_2 = """
+ALTER TABLE spaces ADD COLUMN folder BLOB;
+ALTER TABLE files ADD COLUMN sidecar_ns INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE pieces ADD COLUMN is_clear INTEGER NOT NULL DEFAULT 1;
+ALTER TABLE hashers ADD COLUMN taught_count INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE hashers ADD COLUMN taught_labels TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE face_groups (
+    item_id INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
+    group_id INTEGER NOT NULL
+);
+
+CREATE TABLE forgotten (
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    time REAL,
+    box BLOB NOT NULL
+);
+CREATE INDEX forgotten_by_file ON forgotten (file_id);
+
+-- Faces that format 1 described stay as they are until the user asks for better.
+INSERT OR IGNORE INTO settings SELECT 'faces describer', 'builtin' FROM roots WHERE find != 'scenes'
+"""
+
+MIGRATIONS = [_VERSION_1, _VERSION_2]

@@ -4,6 +4,7 @@ An index usually has one. It has two while a change of describer is under way, o
 both pictures and plain vectors.
 """
 
+import os
 from dataclasses import astuple, dataclass
 
 from subspace_gui.library.database import Database
@@ -22,27 +23,36 @@ class Space:
 def filled_spaces(db: Database, index: str | None = None) -> list[Space]:
     """Those with items, largest first."""
     rows = db.execute(
-        "SELECT id, index_name, describer, describer_version, n_features, item_count, removed_count"
-        " FROM spaces WHERE item_count > 0 AND index_name = coalesce(?, index_name)"
+        "SELECT id, index_name, describer, describer_version, n_features, folder, item_count,"
+        " removed_count FROM spaces WHERE item_count > 0 AND index_name = coalesce(?, index_name)"
         " ORDER BY item_count DESC, id",
         (index,),
     )
-    return [Space(row[0], DescriberId(*row[1:5]), *row[5:]) for row in rows]
+    return [Space(row[0], describer_id(*row[1:6]), *row[6:]) for row in rows]
+
+
+def describer_id(
+    index: str, name: str, version: int, n_features: int, folder: bytes | None
+) -> DescriberId:
+    return DescriberId(index, name, version, n_features, os.fsdecode(folder) if folder else None)
 
 
 def space_id_for(db: Database, describer: DescriberId) -> int:
     """The describer's space, which is made if need be."""
-    columns = "(index_name, describer, describer_version, n_features)"
-    values = astuple(describer)
-    row = db.execute(f"SELECT id FROM spaces WHERE {columns} = (?, ?, ?, ?)", values).fetchone()
-    insert = f"INSERT INTO spaces {columns} VALUES (?, ?, ?, ?) RETURNING id"
-    return (row or db.execute(insert, values).fetchone())[0]
+    columns = "index_name, describer, describer_version, n_features"
+    *values, folder = astuple(describer)
+    row = db.execute(f"SELECT id FROM spaces WHERE ({columns}) = (?, ?, ?, ?)", values).fetchone()
+    insert = f"INSERT INTO spaces ({columns}, folder) VALUES (?, ?, ?, ?, ?) RETURNING id"
+    return (row or db.execute(insert, (*values, folder and os.fsencode(folder))).fetchone())[0]
 
 
 def chosen_describer(db: Database, index: str) -> str | None:
-    """The name that the user asked for, or None for the default."""
-    return db.setting(f"{index} describer")
+    """The name or model folder that the user asked for, or None for the default."""
+    name = db.setting(f"{index} describer")
+    return name and os.fsdecode(name)
 
 
-def choose_describer(db: Database, index: str, name: str) -> None:
-    db.set_setting(f"{index} describer", name)
+def choose_describer(db: Database, describer: DescriberId) -> None:
+    folder = os.fsencode(describer.folder) if describer.folder else None
+    db.set_setting(f"{describer.index} describer", folder or describer.name)
+    db.execute("UPDATE spaces SET folder = ? WHERE describer = ?", (folder, describer.name))

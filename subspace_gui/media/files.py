@@ -34,6 +34,7 @@ _SKIPPED_FOLDERS = {
     "@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx",
     "system volume information",
 }  # fmt: skip
+_SIDECAR_SUFFIXES = (".xmp", ".XMP")
 _FINGERPRINT_BYTES = 65536
 
 
@@ -46,6 +47,8 @@ class FoundFile:
     size: int = 0
     modified_ns: int = 0
     problem: str | None = None
+    sidecar_ns: int = 0
+    """When its XMP sidecar was last changed, or 0 if it has none."""
 
 
 def media_type(name: str | Path) -> MediaType | None:
@@ -56,7 +59,9 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
     """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
     if root.is_file():
         status = root.stat()
-        yield FoundFile(".", status.st_size, status.st_mtime_ns)
+        sidecar = find_sidecar(root)
+        sidecar_ns = sidecar.stat().st_mtime_ns if sidecar else 0
+        yield FoundFile(".", status.st_size, status.st_mtime_ns, None, sidecar_ns)
         return
     if not root.is_dir():
         return
@@ -77,6 +82,7 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
             yield FoundFile(prefix.rstrip("/") or ".", problem=describe_os_error(error))
             continue
         subfolders = []
+        sidecars = {e.name: e for e in entries if e.name.endswith(_SIDECAR_SUFFIXES)}
         for entry in entries:
             if entry.name.startswith(".") or entry.path in skipped:
                 continue
@@ -89,10 +95,29 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
                         subfolders.append((entry.path, f"{prefix}{entry.name}/"))
                 elif media_type(entry.name) and entry.is_file():
                     status = entry.stat()
-                    yield FoundFile(prefix + entry.name, status.st_size, status.st_mtime_ns)
+                    stamps = status.st_mtime_ns, None, _sidecar_ns(entry.name, sidecars)
+                    yield FoundFile(prefix + entry.name, status.st_size, *stamps)
             except OSError as error:
                 yield FoundFile(prefix + entry.name, problem=describe_os_error(error))
         pending += reversed(subfolders)
+
+
+def _sidecar_names(name: str) -> Iterator[str]:
+    """digiKam adds to a photo's name, and Lightroom replaces its ending."""
+    if media_type(name) == MediaType.PICTURE:
+        for stem in (name, os.path.splitext(name)[0]):
+            yield from (stem + suffix for suffix in _SIDECAR_SUFFIXES)
+
+
+def _sidecar_ns(name: str, sidecars: dict[str, os.DirEntry[str]]) -> int:
+    for each in _sidecar_names(name) if sidecars else ():
+        if each in sidecars and sidecars[each].is_file():
+            return sidecars[each].stat().st_mtime_ns
+    return 0
+
+
+def find_sidecar(photo: Path) -> Path | None:
+    return next(filter(os.path.isfile, map(photo.with_name, _sidecar_names(photo.name))), None)
 
 
 def fingerprint(path: Path) -> bytes:

@@ -1,6 +1,8 @@
 """Reading, shrinking and thumbnailing still pictures."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -32,31 +34,51 @@ class Photo:
     """Of the upright original, which may be larger than `picture`."""
     height: int
     taken_at: float | None
+    orientation: int
+    """The EXIF value by which it was turned upright."""
+    xmp: bytes | None
 
 
 def read_photo(path: Path, max_side: int) -> Photo:
     """The picture as a viewer shows it, shrunk to at most `max_side`."""
+    with _opened(path) as image:
+        long_side, short_side = max(image.size), min(image.size)
+        scale = min(1, max_side / long_side)
+        # JPEGs decode several times faster at a fraction of their size.
+        image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+        orientation = _orientation(image)
+        image.load()
+        taken_at, xmp = _taken_at(image), image.info.get("xmp")
+        ImageOps.exif_transpose(image, in_place=True)
+        picture = shrink(_to_bgr(image), max_side)
+    size = (long_side, short_side)[:: 1 if picture.shape[1] >= picture.shape[0] else -1]
+    return Photo(picture, size[0], size[1], taken_at, orientation, xmp)
+
+
+def read_orientation(path: Path) -> int:
+    with _opened(path) as image:
+        return _orientation(image)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     check_readable(path)
     _learn_heif()
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableMedia(f"It has more than {MAX_PIXELS // 10**6} megapixels.")
-            long_side, short_side = max(image.size), min(image.size)
-            scale = min(1, max_side / long_side)
-            # JPEGs decode several times faster at a fraction of their size.
-            image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
-            image.load()
-            taken_at = _taken_at(image)
-            ImageOps.exif_transpose(image, in_place=True)
-            picture = shrink(_to_bgr(image), max_side)
+            yield image
     except UnidentifiedImageError as error:
         raise UnreadableMedia("It is not a picture in any known format.") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise UnreadableMedia(f"The picture is damaged: {str(error).strip()}.") from error
-    if picture.shape[1] >= picture.shape[0]:
-        return Photo(picture, long_side, short_side, taken_at)
-    return Photo(picture, short_side, long_side, taken_at)
+
+
+def _orientation(image: Image.Image) -> int:
+    # A HEIF arrives upright, with its tag reset.
+    value = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
+    return int(value) if value and value in range(1, 9) else 1
 
 
 @cache
@@ -101,11 +123,11 @@ def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
-def crop(picture: np.ndarray, box: np.ndarray, margin: float = 0.0) -> np.ndarray:
-    """The part in `box` (left, top, width, height as fractions), widened by `margin` all round."""
+def crop(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The part in `box` (left, top, width, height as fractions)."""
     size = np.array(picture.shape[1::-1])
-    low = np.clip(np.round((box[:2] - margin * box[2:]) * size), 0, size - 1).astype(int)
-    high = np.clip(np.round((box[:2] + (1 + margin) * box[2:]) * size), low + 1, size).astype(int)
+    low = np.clip(np.round(box[:2] * size), 0, size - 1).astype(int)
+    high = np.clip(np.round((box[:2] + box[2:]) * size), low + 1, size).astype(int)
     return picture[low[1] : high[1], low[0] : high[0]]
 
 

@@ -1,4 +1,4 @@
-"""A space's active hasher and all of its codes, kept in memory between searches."""
+"""Hashers and all of their codes, kept in memory between searches."""
 
 from dataclasses import dataclass
 
@@ -28,13 +28,11 @@ class CodeCache:
     """Follows the library as it changes, and loads only what is new while it just grows."""
 
     def __init__(self) -> None:
-        self._by_space: dict[int, Codes] = {}
+        self._kept: dict[tuple[int, str], Codes] = {}
 
-    def codes(self, db: Database, space: Space) -> Codes | None:
-        """None while the space has no hasher."""
-        if (stored := hashers.active_hasher(db, space.id)) is None:
-            return None
-        old = self._by_space.get(space.id)
+    def codes(self, db: Database, space: Space, stored: StoredHasher) -> Codes:
+        key = space.id, stored.settings.method
+        old = self._kept.get(key)
         if not old or (old.stored.id, old.removed_count) != (stored.id, space.removed_count):
             hasher = hashers.load_hasher(db, stored)
             ids, codes = hashers.load_codes(db, stored)
@@ -44,5 +42,5 @@ class CodeCache:
             ids, codes = np.concatenate([old.item_ids, ids]), np.concatenate([old.codes, codes])
         else:
             return old
-        self._by_space[space.id] = Codes(stored, hasher, space.removed_count, ids, codes)
-        return self._by_space[space.id]
+        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes)
+        return self._kept[key]

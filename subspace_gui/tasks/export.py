@@ -27,10 +27,22 @@ def export_hits(path: Path, answers: Iterable[tuple[str, list[Hit]]]) -> None:
     """Write each query's name and hits, in the format that the file's ending names."""
     check_export_path(path)
     rows = [_row(query, hit) for query, hits in answers for hit in hits]
-    is_csv = path.suffix.lower() == ".csv"
+    if path.suffix.lower() == ".csv":
+        write_csv(path, _COLUMNS, (row.values() for row in rows))
+    else:
+        write_file(path, (json.dumps(rows, indent=2) + "\n").encode())
+
+
+def write_csv(path: Path, columns: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
+    text = io.StringIO()
+    csv.writer(text).writerows([columns, *(map(_cell, row) for row in rows)])
+    # Without the byte-order mark, Excel takes the text for another encoding.
+    write_file(path, text.getvalue().encode("utf-8-sig"))
+
+
+def write_file(path: Path, content: bytes) -> None:
     try:
-        # Without the byte-order mark, Excel takes the text for another encoding.
-        path.write_bytes(_as_csv(rows).encode("utf-8-sig") if is_csv else _as_json(rows).encode())
+        path.write_bytes(content)
     except OSError as error:
         raise SubspaceError(f"{path} cannot be written: {error.strerror}.") from error
 
@@ -41,18 +53,6 @@ def _row(query: str, hit: Hit) -> dict[str, object]:
         seconds = getattr(hit, name)
         record[f"{name}_timecode"] = None if seconds is None else full_timecode(seconds)
     return {column: record[column] for column in _COLUMNS}
-
-
-def _as_json(rows: list[dict[str, object]]) -> str:
-    return json.dumps(rows, indent=2) + "\n"
-
-
-def _as_csv(rows: list[dict[str, object]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
-    writer.writerows(map(_cell, row.values()) for row in rows)
-    return text.getvalue()
 
 
 def _cell(value: object) -> object:

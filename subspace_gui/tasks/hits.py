@@ -23,6 +23,8 @@ class Hit:
     """The ids of the neighbouring segments that this hit stands for too."""
     view: int = 0
     """Which of the query's views matched."""
+    box: tuple[float, ...] | None = None
+    """Where the face is at `time`: left, top, width and height, as fractions of the picture."""
 
     @property
     def path(self) -> Path:
@@ -52,6 +54,7 @@ class Hit:
             "hamming": self.hamming,
             "similarity": round(self.similarity, 6),
             "row": self.row,
+            "box": self.box and [round(part, 5) for part in self.box],
         }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from subspace_gui.choices import DESCRIBERS, FIND, FOLDER_LABELS, INDEXES, SAMPLING, check_choice
+from subspace_gui.choices import DESCRIBERS, FACES, FIND, FOLDER_LABELS, SAMPLING, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_named
@@ -15,9 +15,10 @@ from subspace_gui.library.files import Problem
 from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root, RootOptions
 from subspace_gui.media.files import media_type
 from subspace_gui.media.label_table import table_text
-from subspace_gui.progress import Progress, Task
+from subspace_gui.progress import Task
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.ingesting import assemble_sets, due_jobs, read_and_store
+from subspace_gui.tasks.readiness import make_ready, plan_recipes
 from subspace_gui.tasks.scanning import follow_moved_root, scan
 from subspace_gui.tasks.training import train_if_due
 
@@ -33,6 +34,7 @@ class ImportRequest:
     """"folders", the path of a CSV file, or "" for none."""
     sampling: str | None = None
     describers: dict[str, str] = field(default_factory=dict)
+    """By index: a name, or for faces a model folder."""
     train: bool = True
     may_download: bool = True
     retry: bool = False
@@ -52,18 +54,23 @@ class ImportReport:
 def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     """Cancelling keeps the files that are finished; the next import goes on from there."""
     check_request(request)
+    describers = _requested_describers(request)
     with db.sole_writer():
         # Before anything changes, so that a model that cannot be had leaves the library as it was.
-        for index in INDEXES:
-            name = request.describers.get(index) or spaces.chosen_describer(db, index)
-            yield from _make_ready(describer_named(index, name), request.may_download)
+        for describer in describers:
+            yield from make_ready(describer, request.may_download)
         with db.transaction():
+            for describer in describers:
+                spaces.choose_describer(db, describer.id)
             targets = _register(db, request)
             if request.retry:
                 files.forget_failed_readings(db)
         for root in targets:
             yield from scan(db, root)
-        jobs = [job for root in targets for job in due_jobs(db, root)]
+        plans = yield from plan_recipes(db, targets, request.may_download)
+        jobs = [job for root, recipes in plans.items() for job in due_jobs(db, root, recipes)]
+        for describer in {recipe.describer for job in jobs for recipe in job.recipes}:
+            yield from make_ready(describer, request.may_download)
         encoder = Encoder(db)
         files_read = yield from read_and_store(db, jobs, encoder)
         yield from assemble_sets(db, encoder)
@@ -71,26 +78,10 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     return ImportReport(files_read, files.problems(db), notes)
 
 
-def remove_root(db: Database, path: Path) -> Task[None]:
-    """Forget a folder or file that was added. The media itself is not touched."""
-    root = next((root for root in roots.all_roots(db) if root.path == path.resolve()), None)
-    if root is None:
-        raise SubspaceError(f"{path} is not one of the folders or files that were added.")
-    with db.sole_writer():
-        yield Progress("Removing")
-        with db.transaction():
-            roots.remove_root(db, root)
-        yield from assemble_sets(db, Encoder(db))
-        # The log still holds the deleted pages until it is emptied.
-        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-
 def check_request(request: ImportRequest) -> None:
     """Refuse mistakes before anything is written."""
     check_choice("find", request.find, FIND)
     check_choice("sampling", request.sampling, SAMPLING)
-    for index, name in request.describers.items():
-        check_choice(f"The describer for {index}", name, DESCRIBERS[index])
     for path in request.paths:
         if not os.path.exists(path):
             raise SubspaceError(f"There is nothing at {path}.")
@@ -100,17 +91,22 @@ def check_request(request: ImportRequest) -> None:
         table_text(Path(request.labels))
 
 
-def _make_ready(describer: Describer, may_download: bool) -> Task[None]:
-    for model in describer.models if may_download else ():
-        yield from model.download()
-        yield Progress(f"Preparing {model.title}")
-    describer.prepare()
+def _requested_describers(request: ImportRequest) -> list[Describer]:
+    describers = []
+    for index, name in request.describers.items():
+        if index == FACES and name not in DESCRIBERS[index]:
+            if not os.path.isdir(name):
+                known = ", ".join(DESCRIBERS[index])
+                raise SubspaceError(f"The face describer {name} is not {known} or a folder.")
+            name = str(Path(name).resolve())
+        else:
+            check_choice(f"The describer for {index}", name, DESCRIBERS[index])
+        describers.append(describer_named(index, name))
+    return describers
 
 
 def _register(db: Database, request: ImportRequest) -> list[Root]:
     """Remember the options, and return the roots to scan."""
-    for index, name in request.describers.items():
-        spaces.choose_describer(db, index, name)
     given = {"find": request.find, "as_sets": request.as_sets, "sampling": request.sampling}
     changes: dict = {name: value for name, value in given.items() if value is not None}
     if request.labels is not None:

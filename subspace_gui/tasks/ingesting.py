@@ -7,9 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from subspace_gui.choices import FACES
 from subspace_gui.features.describers import describer_for
 from subspace_gui.features.reading import Recipe
-from subspace_gui.library import files, labels, pieces, spaces
+from subspace_gui.library import files, labels, namings, pieces, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
 from subspace_gui.media.files import MediaType, media_type
@@ -24,10 +25,7 @@ _BATCH_FILES = 32
 _BATCH_BYTES = 500_000
 
 
-def due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
-    options = root.options
-    how = options.as_sets, bool(options.labels), options.sampling
-    recipes = [Recipe(index, spaces.chosen_describer(db, index), *how) for index in options.indexes]
+def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJob]:
     keys = {
         type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
     }
@@ -35,14 +33,17 @@ def due_jobs(db: Database, root: Root) -> Iterator[ReadJob]:
     with db.transaction():
         # Only a file that was moved here from another root can be in an index that this one lacks.
         for file_id, index in used:
-            if index not in options.indexes:
+            if index not in root.options.indexes:
                 pieces.remove_pieces(db, file_id, index)
                 files.forget_readings(db, file_id, [index])
+    named = namings.named_boxes(db, root.id)
     for relative, file in files.known_files(db, root).items():
         wanted = keys[media_type(root.path.name if relative == "." else relative)]
         due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index)) != key]
         if due and not file.offline:
-            yield ReadJob(file.id, root.path / relative, file.size, due)
+            # If the file itself has changed, a face may no longer be where it was named.
+            boxes = named.get(file.id, []) if (file.id, FACES) in used else []
+            yield ReadJob(file.id, root.path / relative, file.size, due, named_boxes=boxes)
 
 
 def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
@@ -98,12 +99,17 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         pieces.remove_pieces(db, job.file_id, recipe.index)
     for describer, found in reading.pieces.items():
         space_id = spaces.space_id_for(db, describer)
+        are_faces = describer.index == FACES
+        found = namings.without_forgotten(db, job.file_id, found) if are_faces else found
         for piece in found:
             pieces.add_piece(db, job.file_id, space_id, piece)
+        if are_faces:
+            namings.set_xmp_names(db, job.file_id, found)
+            namings.attach(db, job.file_id)
     if media_type(job.path) == MediaType.ARRAY and reading.pieces:
         own = [piece for found in reading.pieces.values() for piece in found]
-        namings = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
-        labels.set_own_labels(db, job.file_id, namings)
+        wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
+        labels.set_own_labels(db, job.file_id, wanted)
     keys = {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
     files.record_reading(db, job.file_id, reading, fingerprint, keys)
 

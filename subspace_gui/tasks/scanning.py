@@ -5,7 +5,7 @@ import posixpath
 import unicodedata
 from pathlib import Path
 
-from subspace_gui.choices import FOLDER_LABELS
+from subspace_gui.choices import FACES, FOLDER_LABELS, INDEXES
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import files, labels, pieces, roots
 from subspace_gui.library.database import Database
@@ -38,12 +38,15 @@ def scan(db: Database, root: Root) -> Task[None]:
         for file in found:
             if before := known.pop(file.relative, None):
                 changed = (before.size, before.modified_ns) != (file.size, file.modified_ns)
-                if changed or before.offline:
+                is_retagged = before.sidecar_ns != file.sidecar_ns
+                if changed or is_retagged or before.offline:
                     files.update_file(db, before.id, root, file)
-                if changed:
-                    files.forget_readings(db, before.id)
+                if changed or is_retagged:
+                    files.forget_readings(db, before.id, INDEXES if changed else [FACES])
         files.set_offline(db, [file.id for file in known.values() if not file.offline])
         for file, file_id in moves.items():
+            if files.sidecar_ns(db, file_id) != file.sidecar_ns:
+                files.forget_readings(db, file_id, [FACES])
             files.update_file(db, file_id, root, file)
             pieces.loosen(db, file_id)
         files.add_files(db, root, [file for file in new if file not in moves])

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subspace_gui.choices import RANKINGS, check_choice
+from subspace_gui.choices import FACES, RANKINGS, check_choice
 from subspace_gui.errors import SubspaceError
+from subspace_gui.features.face_describer import FaceDescriber
 from subspace_gui.hashing import hamming
-from subspace_gui.library import spaces, vectors
+from subspace_gui.library import hashers, items, labels, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.spaces import Space
@@ -18,6 +19,7 @@ from subspace_gui.tasks.candidates import SHORTLIST, candidates, finalists, quer
 from subspace_gui.tasks.code_cache import CodeCache, Codes
 from subspace_gui.tasks.hits import Hit, Results
 from subspace_gui.tasks.moments import locate
+from subspace_gui.tasks.people import People
 from subspace_gui.tasks.queries import Query
 
 # A query that matches this well as it is has not been edited.
@@ -55,19 +57,24 @@ class Searcher:
     def __init__(self, db: Database) -> None:
         self.db = db
         self._cache = CodeCache()
+        self.people = People(db, self._cache)
 
     def warm_up(self) -> None:
         """Load ahead of time what the first search would wait for."""
         with self.db.snapshot():
             for space in spaces.filled_spaces(self.db):
-                if codes := self._cache.codes(self.db, space):
+                if codes := self._codes(space, is_stranger=False):
                     hamming.shortlist(codes.codes[:1], codes.codes, SHORTLIST)
 
     def search(self, query: Query, options: SearchOptions) -> Results:
         with self.db.snapshot():
+            names = self._partly_known(query) if options.ranking != "hamming" else set()
+            query = replace(query, is_stranger=bool(names))
             self._spaces(query)  # Loading the codes is not part of the time.
             began = time.perf_counter()
             results = self._search(query, options)
+            if names and options.ranking is None:
+                results = self._by_name_if_sure(results, names, options)
             if results.good_match is not None and _best(results) < _AS_IT_IS:
                 results = self._search_retouched(results, options)
         return replace(results, milliseconds=1000 * (time.perf_counter() - began))
@@ -106,10 +113,41 @@ class Searcher:
 
     def _spaces(self, query: Query) -> list[tuple[Space, Codes | None]]:
         return [
-            (space, self._cache.codes(self.db, space))
+            (space, self._codes(space, query.is_stranger))
             for space in spaces.filled_spaces(self.db, query.index)
             if space.id in query.probes
         ]
+
+    def _codes(self, space: Space, is_stranger: bool) -> Codes | None:
+        stored = hashers.unsupervised_hasher(self.db, space.id) if is_stranger else None
+        stored = stored or hashers.active_hasher(self.db, space.id)
+        return self._cache.codes(self.db, space, stored) if stored else None
+
+    def _partly_known(self, query: Query) -> set[str | None]:
+        """The names that FSSH has learned, if it is active among faces that it has not seen."""
+        label_ids: set[int] = set()
+        for space, codes in self._spaces(replace(query, is_stranger=False)):
+            if query.index == FACES and codes and codes.stored.taught_count < space.item_count:
+                label_ids |= codes.stored.taught_labels
+        known = labels.all_labels(self.db) if label_ids else {}
+        # A name that has been changed since leaves None, which is nobody's.
+        return {known.get(label_id, (None,))[0] for label_id in label_ids}
+
+    def _by_name_if_sure(
+        self, plain: Results, names: set[str | None], options: SearchOptions
+    ) -> Results:
+        """FSSH gives every face the code of some name, so it ranks only if both searches agree."""
+        best = plain.hits[0] if plain.hits else None
+        if best is None or best.label is None or best.label not in names:
+            return plain
+        describer = plain.query.probes[best.item.space_id].describer
+        if (
+            not isinstance(describer, FaceDescriber)
+            or best.similarity < describer.same_person_cosine**2
+        ):
+            return plain
+        by_name = self._search(replace(plain.query, is_stranger=False), options)
+        return by_name if by_name.hits and by_name.hits[0].label == best.label else plain
 
     def _search_retouched(self, plain: Results, options: SearchOptions) -> Results:
         """The query may be cropped, captioned or filmed off a screen."""
@@ -134,7 +172,8 @@ class Searcher:
         searched = self._spaces(query)
         main = searched[0][1] if searched else None
         ranking = options.ranking or ("hamming" if main and main.hasher.supervised else "refined")
-        if not all(codes for _, codes in searched):
+        knows_names_only = query.is_stranger and main and main.hasher.supervised
+        if knows_names_only or not all(codes for _, codes in searched):
             ranking = "exact"
         hits = [
             hit
@@ -142,7 +181,10 @@ class Searcher:
             for hit in self._search_space(query, space, codes, ranking, options)
         ]
         hits.sort(key=lambda hit: (hit.hamming if ranking == "hamming" else 0, -hit.similarity))
-        hits = [replace(hit, rank=rank) for rank, hit in enumerate(hits[: options.top], start=1)]
+        hits = [
+            replace(hit, rank=rank, box=items.box_at(self.db, hit.item, hit.time))
+            for rank, hit in enumerate(hits[: options.top], start=1)
+        ]
         hasher = main.stored.settings if main else None
         return Results(hits, 0.0, ranking, hasher, _has_good_match(query, hits), query)
 
@@ -162,8 +204,11 @@ class Searcher:
         hits = locate(db, space, probe, finalists(db, space, parts, ids, distances, options.top))
         if codes is None:
             return hits
-        found = hamming.distances(query_codes, codes.of(np.array([hit.item.id for hit in hits])))
-        return [replace(hit, hamming=int(bits)) for hit, bits in zip(hits, found, strict=True)]
+        # A hit that stands for several segments is as near as the nearest of them.
+        members = [(hit.item.id, *hit.merged) for hit in hits]
+        found = hamming.distances(query_codes, codes.of(np.concatenate(members)))
+        nearest = np.minimum.reduceat(found, np.cumsum([0, *map(len, members[:-1])]))
+        return [replace(hit, hamming=int(bits)) for hit, bits in zip(hits, nearest, strict=True)]
 
 
 def _best(results: Results) -> float:

@@ -21,19 +21,24 @@ class Status:
     """The active one of each index that has one."""
     roots: list[Path]
     labels: list[str]
+    describers: dict[str, str]
+    """The one that made most of each index."""
 
 
 def library_status(db: Database) -> Status:
     with db.snapshot():
         item_counts = dict.fromkeys(INDEXES, 0)
         active: dict[str, TrainingSettings] = {}
+        describers: dict[str, str] = {}
         for space in spaces.filled_spaces(db):
+            describers.setdefault(space.describer.index, space.describer.name)
             item_counts[space.describer.index] += space.item_count
             if stored := hashers.active_hasher(db, space.id):
                 active.setdefault(space.describer.index, stored.settings)
         paths = [root.path for root in roots.all_roots(db)]
         problems, names = files.problems(db), labels.label_names(db)
-        return Status(*files.count_files(db), item_counts, problems, active, paths, names)
+        counts = files.count_files(db)
+        return Status(*counts, item_counts, problems, active, paths, names, describers)
 
 
 def choose_index(db: Database, index: str | None) -> str:

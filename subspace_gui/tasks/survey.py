@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from subspace_gui.choices import SCENES
+from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import UnreadableMedia
-from subspace_gui.features.face_finder import is_face_crop
+from subspace_gui.features.cascade import is_face_crop
 from subspace_gui.library import roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import RootOptions
@@ -36,6 +36,7 @@ class Survey:
     """Whether it is in the library already. Then `guess` is how it was added."""
     scene_describer: str | None
     """The one that was chosen for the library, if any."""
+    face_describer: str | None
 
 
 def survey(db: Database, paths: Sequence[Path]) -> Survey:
@@ -48,7 +49,7 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
     folders = {picture.parent for picture in pictures}
     labels = {folder_label(top, relative) for top, relative in found}
 
-    photos = _try_some(pictures) if len(pictures) > len(videos) else []
+    photos = try_some(pictures) if len(pictures) > len(videos) else []
     is_collection = bool(photos) and all(
         max(photo.width, photo.height) <= _LARGEST_SET_PICTURE for photo in photos
     )
@@ -73,10 +74,11 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
         known.options if known else guess,
         known is not None,
         spaces.chosen_describer(db, SCENES),
+        spaces.chosen_describer(db, FACES),
     )
 
 
-def _try_some(pictures: list[Path]) -> list[Photo]:
+def try_some(pictures: list[Path]) -> list[Photo]:
     photos = []
     for path in pictures[:: len(pictures) // _PICTURES_TRIED + 1]:
         with suppress(UnreadableMedia):

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subspace_gui.choices import FACES
 from subspace_gui.errors import CannotTrain
 from subspace_gui.hashing.hasher import Hasher, TrainingSet
 from subspace_gui.hashing.methods import METHODS
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library import hashers, items, labels, spaces, vectors
+from subspace_gui.library import faces, hashers, items, labels, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces
+from subspace_gui.tasks.names import named_faces
 from subspace_gui.tasks.status import choose_index
 
 # Enough for a set's variety, and few enough that a few dozen sets train in a moment.
@@ -37,7 +39,7 @@ def train(db: Database, index: str | None, settings: TrainingSettings) -> Task[T
         trained, refusals = 0, []
         for space in spaces.filled_spaces(db, index):
             try:
-                yield from _train_space(db, space, settings)
+                yield from train_space(db, space, settings)
                 trained += space.item_count
             except CannotTrain as refusal:
                 refusals.append(refusal)
@@ -58,20 +60,26 @@ def train_if_due(db: Database) -> Task[list[str]]:
             if len(newer) < active.trained_count:
                 continue
         try:
-            yield from _train_space(db, space, active.settings if active else TrainingSettings())
+            # Faces that have no name are searched with the unsupervised hasher, active or not.
+            if active and space.describer.index == FACES:
+                spare = hashers.unsupervised_hasher(db, space.id)
+                if spare and spare != active:
+                    yield from train_space(db, space, spare.settings)
+            yield from train_space(db, space, active.settings if active else TrainingSettings())
         except CannotTrain as refusal:
             notes.append(f"{refusal} Search works without.")
     return notes
 
 
-def _train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[None]:
+def train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[None]:
     method = METHODS[settings.method]
     all_ids = items.item_ids(db, space.id)
-    sample_ids, data = yield from _sample(db, space, all_ids, method, settings.seed)
+    taught = _labels_to_learn(db, space) if method.supervised else {}
+    sample_ids, data = yield from training_sample(db, space, all_ids, taught, method, settings.seed)
     hasher, learned_codes = yield from method.fit(data, settings)
 
     with db.transaction():
-        hasher_id = hashers.begin_hasher(db, space, settings, hasher)
+        hasher_id = hashers.begin_hasher(db, space, settings, hasher, taught)
     done = 0
     for ids, batch in vectors.subspace_batches(db, all_ids, space.describer.n_features):
         yield Progress("Encoding", done, len(all_ids))
@@ -87,13 +95,27 @@ def _train_space(db: Database, space: Space, settings: TrainingSettings) -> Task
         hashers.activate(db, space.id, hasher_id, settings.method)
 
 
-def _sample(
-    db: Database, space: Space, ids: np.ndarray, method: type[Hasher], seed: int
+def _labels_to_learn(db: Database, space: Space) -> dict[int, list[int]]:
+    with db.snapshot():
+        if space.describer.index == FACES:
+            named = named_faces(db, faces.load_face_table(db, space))
+            if len({own[0] for own in named.values()}) > 1:
+                return named
+        return labels.label_ids_by_item(db, space.id)
+
+
+def training_sample(
+    db: Database,
+    space: Space,
+    ids: np.ndarray,
+    label_ids: dict[int, list[int]],
+    method: type[Hasher],
+    seed: int,
 ) -> Task[tuple[np.ndarray, TrainingSet]]:
+    """Some of `ids`, or for a supervised method, some of the items in `label_ids`."""
     yield Progress("Choosing examples")
     rng = np.random.default_rng(seed)
     n_features = space.describer.n_features
-    label_ids = labels.label_ids_by_item(db, space.id) if method.supervised else {}
     if method.supervised:
         if not label_ids:
             raise CannotTrain("FSSH needs items with at least two different labels; none has any.")

@@ -9,6 +9,7 @@ from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
 from subspace_gui.features.describers import describer_named
 from subspace_gui.media.files import printable
 from subspace_gui.tasks.importing import ImportRequest
+from subspace_gui.tasks.readiness import missing_megabytes
 from subspace_gui.tasks.survey import Survey, survey
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
@@ -54,8 +55,7 @@ class AddSheet(QDialog):
         self._form = QFormLayout()
         self._form.addRow("Videos", self.sampling)
         self._form.addRow("Scenes", self.describer)
-        self._form.addRow(self._consequence)
-        self._form.setRowVisible(self._consequence, False)
+        self._consequence.hide()
         self._reading = holder(column(label("READ", "heading"), self._form))
         self._library_has_scenes = session.status.items[SCENES] > 0
         self.add = button("Add", self.accept, primary=True)
@@ -66,6 +66,7 @@ class AddSheet(QDialog):
                 column(label("FIND", "heading"), self.scenes, self.faces),
                 column(label("ORGANISE", "heading"), self.sets, self.labels),
                 self._reading,
+                self._consequence,
                 row(STRETCH, button("Cancel", self.reject), self.add),
                 margin=22,
                 gap=18,
@@ -150,16 +151,17 @@ class AddSheet(QDialog):
         has_scenes = self.scenes.isChecked()
         self._form.setRowVisible(self.describer, has_scenes)
         self._reading.setVisible(has_scenes or bool(self._survey and self._survey.videos))
-        describer = describer_named(SCENES, self.describer.currentData())
-        megabytes = has_scenes * sum(
-            model.megabytes for model in describer.models if not model.find()
-        )
+        needed = [describer_named(SCENES, self.describer.currentData())] * has_scenes
+        if self.faces.isChecked() and not (self._survey and self._survey.face_describer):
+            needed.append(describer_named(FACES, None))
+        megabytes = sum(map(missing_megabytes, needed))
         self.add.setText(f"Download {megabytes} MB and add" if megabytes else "Add")
-        notes = ["The network is downloaded once, from Hugging Face."] * bool(megabytes)
+        missing = [model.title for each in needed for model in each.models if not model.find()]
+        notes = [f"Downloaded once, from Hugging Face: {', '.join(missing)}."] * bool(missing)
         if self._new_describer() and self._library_has_scenes:
             notes.append("Everything in the library is read again with it.")
         self._consequence.setText(" ".join(notes))
-        self._form.setRowVisible(self._consequence, bool(notes))
+        self._consequence.setVisible(bool(notes))
         self.adjustSize()
 
 

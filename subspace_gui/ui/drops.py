@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData
 from PySide6.QtGui import QImage
 
 from subspace_gui.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, media_type
-from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.images import to_picture
 
 _PATTERNS = " ".join(

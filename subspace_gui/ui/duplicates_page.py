@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 from subspace_gui.media.files import printable
 from subspace_gui.progress import Progress
 from subspace_gui.tasks.duplicates import Copy, find_duplicates
-from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session

@@ -2,13 +2,14 @@
 
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMessageBox, QStackedWidget, QWidget
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from subspace_gui.library import items, spaces
 from subspace_gui.library.items import Filter
 from subspace_gui.media.files import media_type, printable
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.search import Searcher
+from subspace_gui.ui.face_models_bar import faces_wait
 from subspace_gui.ui.filter_bar import FilterBar, IndexSwitch
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.jobs import Job
@@ -25,6 +26,7 @@ from subspace_gui.ui.widgets import (
     EmptyState,
     action,
     column,
+    confirm,
     holder,
     label,
     plain_tooltip,
@@ -44,9 +46,7 @@ class FolderList(Card):
         self.list.setIconSize(QSize(18, 18))
         self.list.setMinimumHeight(30)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.rescan = action(
-            self, "Look for changes", "arrows-clockwise", lambda: session.add(ImportRequest())
-        )
+        self.rescan = action(self, "Look for changes", "arrows-clockwise", self._rescan)
         self.remove = action(self, "Remove from the library", "trash", self._confirm_removal)
         self.list.currentRowChanged.connect(lambda row: self.remove.setEnabled(row >= 0))
         self._counts = ElidedLabel("muted")
@@ -70,20 +70,17 @@ class FolderList(Card):
                 entry = QListWidgetItem(glyph, printable(root.name or root), self.list)
                 entry.setToolTip(plain_tooltip(printable(root)))
 
+    def _rescan(self) -> None:
+        # The face models are downloaded only from a button that gives their size.
+        self._session.add(ImportRequest(may_download=not faces_wait(self._session.status)))
+
     def _confirm_removal(self) -> None:
         root = self._shown[self.list.currentRow()]
-        question = QMessageBox(self)
-        question.setWindowTitle("Remove from the library")
-        question.setTextFormat(Qt.TextFormat.PlainText)
-        question.setText(
+        text = (
             f"Remove “{printable(root.name)}” from the library?\n\n"
             "Its items, labels and marks are deleted. The files themselves are not touched."
         )
-        remove = question.addButton("Remove", QMessageBox.ButtonRole.DestructiveRole)
-        question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
-        remove.clicked.connect(lambda: self._session.remove(root))
-        question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        question.open()
+        confirm(self, "Remove from the library", text, "Remove", lambda: self._session.remove(root))
 
 
 class LibraryPage(QWidget):
@@ -113,12 +110,12 @@ class LibraryPage(QWidget):
         side.setFixedWidth(300)
         self.setLayout(row(main, side, margin=GAP))
 
-        self.filters.changed.connect(self._list_items)
-        session.changed.connect(self._list_items)
-        session.ended.connect(self._list_items)
-        self._list_items()
+        self.filters.changed.connect(self.list_items)
+        session.changed.connect(self.list_items)
+        session.ended.connect(self.list_items)
+        self.list_items()
 
-    def _list_items(self) -> None:
+    def list_items(self) -> None:
         index, only = self._session.index, self.filters.filter
 
         def work(searcher: Searcher) -> np.ndarray:

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QWidget
 
 from subspace_gui.library.items import Item
 from subspace_gui.media.files import MediaType, media_type
-from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.images import Thumbnails, to_image
-from subspace_gui.ui.picture_view import PictureView
+from subspace_gui.ui.picture_view import Box, PictureView
 from subspace_gui.ui.playback import Cue, Playback, Shown
 from subspace_gui.ui.theme import icon
 from subspace_gui.ui.timeline import Timeline
@@ -23,6 +23,10 @@ from subspace_gui.wording import timecode
 class Player(QWidget):
     search_wanted = Signal(object)
     """With a `Subject`."""
+    face_picked = Signal(object, bool)
+    """With a `Subject`, and whether it is to join the faces that were picked before."""
+    stood_still = Signal(object)
+    """With the `Subject` for the picture or paused frame that is now shown."""
 
     def __init__(self, thumbnails: Thumbnails, *, picture_aspect: float | None = None) -> None:
         """With a `picture_aspect`, the picture's height follows its width."""
@@ -41,6 +45,9 @@ class Player(QWidget):
 
         self.view, self.timeline, self._clock = PictureView(), Timeline(), ElidedLabel("muted")
         self.view.box_dragged.connect(self._search_box)
+        self.view.face_picked.connect(
+            lambda box, adds: self.face_picked.emit(replace(self._frame_subject(), box=box), adds)
+        )
         self.timeline.scrubbed.connect(self.seek)
         self.toggle = action(self, "Play or pause", "play-fill", self._toggle, "Space")
         self.mark_in = action(self, "Mark in", "arrow-line-left", lambda: self._mark(0), "I")
@@ -69,26 +76,28 @@ class Player(QWidget):
         self.controls.hide()
 
     def show_subject(self, subject: Subject) -> None:
+        subject = subject.faces[-1] if subject.faces else subject
         if subject.item:
-            self.show_item(subject.item, subject.item.start or 0)
+            self.show_item(subject.item, subject.item.start or 0, subject.item.box)
             return
         self.clear("")
         self._subject = subject
         if subject.picture is not None:
             self.view.show_image(to_image(subject.picture), subject.box, can_drag=True)
-        elif subject.paths[0].suffix.lower() == ".npy":
+            self.stood_still.emit(self._frame_subject())
+        elif subject.is_array:
             self.view.say("Vectors have no picture")
         else:
             self._open(subject.paths[0], subject.span[0] if subject.span else subject.time or 0)
 
-    def show_item(self, item: Item, time: float) -> None:
+    def show_item(self, item: Item, time: float, box: Box | None) -> None:
+        """`box` is where its face is at that time."""
         self.clear("Vectors have no picture" if item.row is not None else "")
-        self._subject = Subject(box=item.box)
+        self._subject = Subject(box=box)
         self._stand_in = item.piece_id
         self._show_stand_in()
         if item.row is None:
             self._open(item.file, time, item.duration or 0)
-            self._box_time = item.start or 0
 
     def play(self, start: float, until: float = math.inf, *, then_return: bool = False) -> None:
         if self._path and media_type(self._path) == MediaType.VIDEO:
@@ -101,6 +110,11 @@ class Player(QWidget):
 
     def seek(self, time: float) -> None:
         self._cue(time, None)
+
+    def box_at(self, time: float) -> Box | None:
+        """The box of what is shown, if it holds at this time."""
+        is_then = self._path is None or abs(time - (self._box_time or 0)) < 0.3
+        return self._subject.box if is_then else None
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if self._picture_aspect:
@@ -142,8 +156,7 @@ class Player(QWidget):
         self._path = shown.path
         if shown.image:
             self._stand_in = None
-            has_box = self._box_time is not None and abs(shown.time - self._box_time) < 0.3
-            self.view.show_image(shown.image, self._subject.box if has_box else None, can_drag=True)
+            self.view.show_image(shown.image, self.box_at(shown.time), can_drag=True)
         timeline = self.timeline
         timeline.duration = max(timeline.duration or shown.duration, shown.time)
         timeline.position = shown.time
@@ -151,6 +164,8 @@ class Player(QWidget):
         self._clock.setText(timecode(shown.time, tenths=True))
         if not shown.is_playing and self._return_to is not None:
             self.seek(self._return_to)
+        elif not shown.is_playing:
+            self.stood_still.emit(self._frame_subject())
 
     def _set_playing(self, is_playing: bool) -> None:
         if is_playing != self.is_playing:
@@ -161,6 +176,7 @@ class Player(QWidget):
         timeline = self.timeline
         if self.is_playing:
             self.pause()
+            self.stood_still.emit(self._frame_subject())
         else:
             self.play(timeline.position if timeline.position < timeline.duration - 0.2 else 0)
 

@@ -102,7 +102,7 @@ class PreviewPane(Card):
         if hit is None:
             self.player.clear("The selected hit plays here")
             return
-        self.player.show_item(hit.item, hit.time or 0)
+        self.player.show_item(hit.item, hit.time or 0, hit.box)
         if hit.time is not None and hit.end is not None:
             best = max(other.similarity for other in hits) or 1
             self.player.timeline.hits = [

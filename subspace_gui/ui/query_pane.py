@@ -6,8 +6,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
 
 from subspace_gui.media.files import printable
-from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.drops import MEDIA_FILTER
+from subspace_gui.ui.face_picks import FaceStrip
 from subspace_gui.ui.filter_bar import IndexSwitch
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.player import Player
@@ -36,6 +37,10 @@ _RANKINGS = {
 
 def describe_subject(subject: Subject) -> tuple[str, str]:
     """A name and a line of detail."""
+    if len(subject.faces) > 1:
+        return f"{len(subject.faces)} faces", "Searched as one subspace"
+    if subject.faces:
+        return describe_subject(subject.faces[0])[0], "Ctrl+click more faces to add them"
     if subject.item:
         return item_name(subject.item), " · ".join(
             [item_detail(subject.item), *subject.item.labels]
@@ -65,6 +70,7 @@ class QueryPane(Card):
         self.player.clear("Drop or paste a clip, a screenshot or a face here")
         self.player.search_wanted.connect(self.search_wanted)
         self.name, self.detail = ElidedLabel("strong"), ElidedLabel("muted")
+        self.faces = FaceStrip()
         self.back = action(self, "Back", "caret-left", lambda: self.history_step.emit(-1))
         self.forward = action(self, "Forward", "caret-right", lambda: self.history_step.emit(1))
 
@@ -83,6 +89,7 @@ class QueryPane(Card):
         self.fill(
             row(label("QUERY", "heading"), STRETCH, history),
             self.player,
+            self.faces,
             column(self.name, self.detail, gap=2),
             button("Choose a file…", self.choose_file, "file-search"),
             STRETCH,
@@ -96,6 +103,7 @@ class QueryPane(Card):
 
     def show_subject(self, subject: Subject) -> None:
         self.player.show_subject(subject)
+        self.faces.setVisible(len(subject.faces) > 1)
         for line, text in zip((self.name, self.detail), describe_subject(subject), strict=True):
             line.setText(text)
             line.setVisible(bool(text))

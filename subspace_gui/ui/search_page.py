@@ -1,20 +1,25 @@
 """The Search page: a query, its hits, a preview and precision plots."""
 
 import math
+from dataclasses import replace
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
+from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from subspace_gui.choices import FACES
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import marks
 from subspace_gui.library.items import Filter
 from subspace_gui.tasks.export import export_hits
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.precision import Precision, measure_precision
-from subspace_gui.tasks.queries import Query, Subject, make_query
+from subspace_gui.tasks.queries import Query, make_query
 from subspace_gui.tasks.search import Searcher, SearchOptions
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.desktop import choose_save_path
+from subspace_gui.ui.edits import Edits
+from subspace_gui.ui.face_picks import FaceSpotter, toggled, without
 from subspace_gui.ui.filter_bar import FilterBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.jobs import Job
@@ -34,6 +39,7 @@ from subspace_gui.ui.widgets import (
     column,
     label,
     row,
+    splitter,
     tool_button,
 )
 from subspace_gui.wording import NO_GOOD_MATCH
@@ -42,11 +48,12 @@ from subspace_gui.wording import NO_GOOD_MATCH
 class SearchPage(QWidget):
     library_wanted = Signal()
 
-    def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
+    def __init__(self, session: Session, edits: Edits, thumbnails: Thumbnails) -> None:
         super().__init__()
-        self._session, self._thumbnails = session, thumbnails
+        self._session, self._edits, self._thumbnails = session, edits, thumbnails
         self._history: list[Subject] = []
         self._place = -1
+        self._is_stale = False
         self._query: Query | None = None
         self._searched_index = session.index
         self.results: Results | None = None
@@ -60,6 +67,7 @@ class SearchPage(QWidget):
         )
         self.preview = PreviewPane(thumbnails, self.grid, self.side_by_side)
         self.export = action(self, "Export the hits…", "export", self._export, "Ctrl+E")
+        self.name_face = action(self.grid, "Name this face…", "tag", self._name_face, "F2")
         self.no_match = label(NO_GOOD_MATCH, "warning")
         self.plots, self.filters = PrecisionPlots(), FilterBar(session)
         self.summary, self.empty = ElidedLabel("strong"), EmptyState()
@@ -78,9 +86,9 @@ class SearchPage(QWidget):
         centre.fill(
             row(self.summary, self.no_match, tool_button(self.export)), self.filters, self._stack
         )
-        upper = _splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
-        right = _splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
-        whole = _splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
+        upper = splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
+        right = splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
+        whole = splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
         self.setLayout(column(whole, margin=GAP))
         self.setFocusProxy(self.grid)
 
@@ -98,6 +106,25 @@ class SearchPage(QWidget):
         self.filters.changed.connect(self._run)
         self._session.changed.connect(self._follow_index)
         self._session.ended.connect(self._search_again)
+        self._edits.made.connect(self._search_again)
+        self.query_pane.faces.clicked.connect(lambda n: self._pick(without(self.subject, n)))
+        for player in (self.query_pane.player, self.preview.player):
+            FaceSpotter(self._session, player, lambda: self.subject.faces)
+            player.face_picked.connect(
+                lambda face, adds: self._pick(toggled(self.subject if adds else None, face))
+            )
+
+    @property
+    def subject(self) -> Subject:
+        return self._history[self._place] if self._history else Subject()
+
+    def _pick(self, subject: Subject | None) -> None:
+        if subject:
+            self.search(subject)
+
+    def _name_face(self) -> None:
+        if tile := self.grid.current_tile:
+            self._edits.ask_for_name([tile.item.id], self)
 
     def close_files(self) -> None:
         for dialog in self.findChildren(SideBySideDialog):
@@ -112,24 +139,31 @@ class SearchPage(QWidget):
     def _step(self, step: int) -> None:
         self._place += step
         self.query_pane.show_history(self._place > 0, self._place < len(self._history) - 1)
-        self.query_pane.show_subject(self._history[self._place])
+        self.query_pane.show_subject(self.subject)
         self._query = None
         self._run()
 
     def _follow_index(self) -> None:
         if self._history and self._searched_index != self._session.index:
-            subject = self._history[self._place]
+            subject = self.subject.faces[-1] if self.subject.faces else self.subject
             if item := subject.item:
                 # An item belongs to one index; the other is asked about the file's picture.
                 self.search(Subject((item.file,), time=item.start))
+            elif self.subject.faces:
+                self.search(replace(subject, box=None))
             else:
                 self._query = None
                 self._run()
 
     def _search_again(self) -> None:
         """The library has changed, perhaps even its describer."""
-        self._query = None
-        self._run(keep_selection=self.results is not None)
+        self._query, self._is_stale = None, not self.isVisible()
+        if self.isVisible():
+            self._run(keep_selection=self.results is not None)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._is_stale:
+            self._search_again()
 
     def _submit(self, name: str, job: Job) -> None:
         """A job replaces the last one of its name, whose result is dropped."""
@@ -146,7 +180,7 @@ class SearchPage(QWidget):
     def _run(self, *, keep_selection: bool = False) -> None:
         if not self._history:
             return
-        subject, known, options = self._history[self._place], self._query, self._options()
+        subject, known, options = self.subject, self._query, self._options()
         index = self._searched_index = self._session.index
         worker = self._session.searcher
 
@@ -183,6 +217,8 @@ class SearchPage(QWidget):
     def _show_results(self, query: Query, results: Results, keep_selection: bool) -> None:
         self._query, self._searched_index = query, query.index
         self._session.show_index(query.index)
+        self.name_face.setVisible(query.index == FACES)
+        self.query_pane.faces.show_portraits(next(iter(query.probes.values())).portraits)
         if not results.hits:
             is_filtered = self.filters.filter != Filter()
             self._say(
@@ -226,7 +262,7 @@ class SearchPage(QWidget):
 
     def _compare(self) -> None:
         if (tile := self.grid.current_tile) and (hit := tile.hit):
-            subject, player = self._history[self._place], self.query_pane.player
+            subject, player = self.subject, self.query_pane.player
             span = subject.span or (0, math.inf)
             if subject.item:
                 span = subject.item.start or 0, subject.item.end or 0
@@ -259,13 +295,3 @@ class SearchPage(QWidget):
 
             self._session.searcher.submit(Job(work, failed=self.summary.setText))
             self._measure()
-
-
-def _splitter(orientation: Qt.Orientation, *panes: tuple[QWidget, int, int]) -> QSplitter:
-    """Each pane comes with its first size and its share of any extra room."""
-    splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=GAP)
-    for position, (pane, _, stretch) in enumerate(panes):
-        splitter.addWidget(pane)
-        splitter.setStretchFactor(position, stretch)
-    splitter.setSizes([size for _, size, _ in panes])
-    return splitter

@@ -10,7 +10,7 @@ from subspace_gui.choices import INDEXES, SCENES
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import Database, connect, plain_errors
 from subspace_gui.progress import Progress, Task
-from subspace_gui.tasks import importing, training
+from subspace_gui.tasks import forgetting, importing, training
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
 from subspace_gui.tasks.search import Searcher
 from subspace_gui.tasks.status import Status, library_status
@@ -19,6 +19,11 @@ from subspace_gui.ui.jobs import Job, Worker
 from subspace_gui.wording import count_of
 
 _REFRESH_MILLISECONDS = 700
+
+
+def import_summary(report: ImportReport) -> str:
+    read = f"Read {count_of(report.files_read, 'file')}." if report.files_read else ""
+    return " ".join([read or "No new files.", *report.notes])
 
 
 class Session(QObject):
@@ -48,7 +53,9 @@ class Session(QObject):
         self.searcher = Worker(folder, self, interrupts_sql=True)
         self.browser = Worker(folder, self, interrupts_sql=True)
         self.analyst = Worker(folder, self, interrupts_sql=True)
-        self.workers = self.writer, self.searcher, self.browser, self.analyst
+        self.sorter = Worker(folder, self)
+        """For people: lists, suggestions, the user's decisions, and the faces in a preview."""
+        self.workers = self.writer, self.searcher, self.browser, self.analyst, self.sorter
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._refresh_timer.timeout.connect(self.refresh)
 
@@ -72,11 +79,7 @@ class Session(QObject):
         self.browser.submit(Job(lambda searcher: library_status(searcher.db), self._take_status))
 
     def add(self, request: ImportRequest) -> None:
-        def summary(report: ImportReport) -> str:
-            read = f"Read {count_of(report.files_read, 'file')}." if report.files_read else ""
-            return " ".join([read or "No new files.", *report.notes])
-
-        self.write(lambda db: importing.import_media(db, request), summary)
+        self.write(lambda db: importing.import_media(db, request), import_summary)
 
     def catch_up(self) -> None:
         """Read what has changed, or was left unread, since the library was last open."""
@@ -96,7 +99,7 @@ class Session(QObject):
         self.write(lambda db: training.train(db, index, settings), summary)
 
     def remove(self, root: Path) -> None:
-        self.write(lambda db: importing.remove_root(db, root), lambda _: f"Removed {root.name}.")
+        self.write(lambda db: forgetting.remove_root(db, root), lambda _: f"Removed {root.name}.")
 
     def write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
         """Queue a task behind those that are already changing the library."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QDialog, QWidget
 
-from subspace_gui.tasks.queries import Subject
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.player import Player
 from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, row

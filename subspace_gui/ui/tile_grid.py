@@ -1,6 +1,6 @@
 """A grid of tiles that fills its width, with the commands that every tile has."""
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QRect, QSize, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QResizeEvent
 from PySide6.QtWidgets import QListView
 
@@ -47,11 +47,15 @@ class TileGrid(QListView):
     def current_tile(self) -> Tile | None:
         return self._model.tile(self.currentIndex().row())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        room = self.viewport().width() - 2
+    def tile_size(self, room: int) -> QSize:
         width = room // max(1, room // _NARROWEST_TILE)
-        height = (width - 2 * PADDING) * 9 // 16 + 2 * PADDING + caption_height(self)
-        self.setGridSize(QSize(width, height))
+        return QSize(width, (width - 2 * PADDING) * 9 // 16 + 2 * PADDING + caption_height(self))
+
+    def similar_button(self, tile: QRect) -> QRect:
+        return similar_button_rect(tile, self)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.setGridSize(self.tile_size(self.viewport().width() - 2))
         super().resizeEvent(event)
 
     def updateGeometries(self) -> None:
@@ -61,7 +65,7 @@ class TileGrid(QListView):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         point = event.position().toPoint()
         index = self.indexAt(point)
-        on_button = similar_button_rect(self.visualRect(index), self).contains(point)
+        on_button = self.similar_button(self.visualRect(index)).contains(point)
         if index.isValid() and on_button and event.button() == Qt.MouseButton.LeftButton:
             self._similar()
         else:

@@ -81,7 +81,7 @@ class TilePainter(QStyledItemDelegate):
             self._draw_picture(painter, area, tile)
             if is_hovered:
                 button = similar_button_rect(option.rect, self._view)
-                _draw_round_icon(painter, button, "magnifying-glass-bold", _SHADE)
+                draw_round_icon(painter, button, "magnifying-glass-bold", _SHADE)
         painter.restore()
 
     def _draw_caption(self, painter: QPainter, area: QRect, tile: Tile) -> None:
@@ -89,16 +89,22 @@ class TilePainter(QStyledItemDelegate):
             area.left() + 1, area.bottom() + 5, area.width(), caption_height(self._view) // 2 - 2
         )
         for text, colour_name, font in (
-            (item_name(tile.item), "text", self._font(1, QFont.Weight.DemiBold)),
-            (tile.detail, "muted", self._font(0.9, QFont.Weight.Normal)),
+            (item_name(tile.item), "text", self.font(1, QFont.Weight.DemiBold)),
+            (tile.detail, "muted", self.font(0.9, QFont.Weight.Normal)),
         ):
-            painter.setFont(font)
-            painter.setPen(colour(colour_name))
-            short = painter.fontMetrics().elidedText(
-                text, Qt.TextElideMode.ElideMiddle, line.width()
-            )
-            painter.drawText(line, _Align.AlignVCenter, short)
+            self.draw_line(painter, line, text, colour_name, font)
             line.translate(0, line.height())
+
+    def draw_line(
+        self, painter: QPainter, line: QRect, text: str, colour_name: str, font: QFont
+    ) -> None:
+        painter.setFont(font)
+        painter.setPen(colour(colour_name))
+        short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, line.width())
+        painter.drawText(line, _Align.AlignVCenter, short)
+
+    def badge_font(self) -> QFont:
+        return self.font(0.85, QFont.Weight.DemiBold)
 
     def _draw_picture(self, painter: QPainter, area: QRect, tile: Tile) -> None:
         image = self._thumbnails.get(tile.item.piece_id)
@@ -108,7 +114,7 @@ class TilePainter(QStyledItemDelegate):
             icon("table", "muted").paint(
                 painter, QRect(area.center(), QSize(32, 32)).translated(-16, -16)
             )
-        painter.setFont(self._font(0.85, QFont.Weight.DemiBold))
+        painter.setFont(self.badge_font())
         hit = tile.hit
         badges = {
             _Align.AlignTop | _Align.AlignLeft: str(hit.rank) if hit else "",
@@ -120,20 +126,20 @@ class TilePainter(QStyledItemDelegate):
         }
         for corner, text in badges.items():
             if text:
-                _draw_badge(painter, area.adjusted(_INSET, _INSET, -_INSET, -_INSET), corner, text)
+                draw_badge(painter, area.adjusted(_INSET, _INSET, -_INSET, -_INSET), corner, text)
         if tile.mark is not None:
             name, fill = ("check-bold", "#15803d") if tile.mark else ("x-bold", "#c2410c")
             corner_rect = QRect(area.right() - _INSET - 23, area.top() + _INSET + 2, 22, 22)
-            _draw_round_icon(painter, corner_rect, name, QColor(fill))
+            draw_round_icon(painter, corner_rect, name, fill)
 
-    def _font(self, scale: float, weight: QFont.Weight) -> QFont:
+    def font(self, scale: float, weight: QFont.Weight) -> QFont:
         font = QFont(self._view.font())
         font.setPointSizeF(font.pointSizeF() * scale)
         font.setWeight(weight)
         return font
 
 
-def _draw_badge(painter: QPainter, area: QRect, corner: Qt.AlignmentFlag, text: str) -> None:
+def draw_badge(painter: QPainter, area: QRect, corner: Qt.AlignmentFlag, text: str) -> None:
     metrics = painter.fontMetrics()
     text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width() * 3 // 5)
     size = QSize(metrics.horizontalAdvance(text) + 10, metrics.height() + 3)
@@ -145,8 +151,8 @@ def _draw_badge(painter: QPainter, area: QRect, corner: Qt.AlignmentFlag, text: 
     painter.drawText(badge, _Align.AlignCenter, text)
 
 
-def _draw_round_icon(painter: QPainter, area: QRect, name: str, fill: QColor) -> None:
+def draw_round_icon(painter: QPainter, area: QRect, name: str, fill: QColor | str) -> None:
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(fill)
+    painter.setBrush(QColor(fill))
     painter.drawEllipse(area)
     icon(name, "#fff").paint(painter, area.adjusted(5, 5, -5, -5))

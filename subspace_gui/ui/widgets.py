@@ -10,8 +10,11 @@ from PySide6.QtWidgets import (
     QFrame,
     QLabel,
     QLayout,
+    QMenu,
+    QMessageBox,
     QPushButton,
     QSizePolicy,
+    QSplitter,
     QToolButton,
     QWidget,
 )
@@ -46,6 +49,16 @@ def _box(
         else:
             layout.addWidget(part)
     return layout
+
+
+def splitter(orientation: Qt.Orientation, *panes: tuple[QWidget, int, int]) -> QSplitter:
+    """Each pane comes with its first size and its share of any extra room."""
+    made = QSplitter(orientation, childrenCollapsible=False, handleWidth=GAP)
+    for position, (pane, _, stretch) in enumerate(panes):
+        made.addWidget(pane)
+        made.setStretchFactor(position, stretch)
+    made.setSizes([size for _, size, _ in panes])
+    return made
 
 
 def holder(layout: QLayout, style: str = "") -> QFrame:
@@ -132,6 +145,14 @@ def tool_button(command: QAction, *, with_text: bool = False) -> QToolButton:
     return made
 
 
+def menu_button(menu: QMenu, name: str) -> QToolButton:
+    made = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+    made.setIcon(icon("dots-three-outline-vertical-fill"))
+    made.setAccessibleName(name)
+    made.setMenu(menu)
+    return made
+
+
 def button(
     text: str, slot: Callable[[], object], icon_name: str | None = None, *, primary: bool = False
 ) -> QPushButton:
@@ -142,6 +163,18 @@ def button(
     if icon_name:
         made.setIcon(icon(icon_name, "on_accent" if primary else "text"))
     return made
+
+
+def confirm(parent: QWidget, title: str, text: str, verb: str, slot: Callable[[], object]) -> None:
+    """Ask before something that cannot be undone. Cancel is the default."""
+    question = QMessageBox(parent)
+    question.setWindowTitle(title)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setText(text)
+    question.addButton(verb, QMessageBox.ButtonRole.DestructiveRole).clicked.connect(lambda: slot())
+    question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+    question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    question.open()
 
 
 class Banner(QFrame):

@@ -14,7 +14,7 @@ from PySide6.QtGui import (
     QDropEvent,
     QKeySequence,
 )
-from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QWidget
 
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library.database import is_library
@@ -23,7 +23,7 @@ from subspace_gui.ui import drops
 from subspace_gui.ui.preferences import default_library, preferences
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import THEMES, apply_theme, icon
-from subspace_gui.ui.widgets import action, button, label
+from subspace_gui.ui.widgets import action, button, label, menu_button
 from subspace_gui.ui.workspace import Workspace
 
 _Key = QKeySequence.StandardKey
@@ -81,11 +81,7 @@ class MainWindow(QMainWindow):
             "plus-bold",
             primary=True,
         )
-        more = QToolButton(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
-        more.setIcon(icon("dots-three-outline-vertical-fill"))
-        more.setAccessibleName("Menu")
-        more.setMenu(self._menu)
-        return [add, more]
+        return [add, menu_button(self._menu, "Menu")]
 
     def open_library(self, folder: Path, *, create: bool = False) -> None:
         """The present library stays open if the other cannot be opened."""

@@ -11,19 +11,22 @@ from subspace_gui.folders import data_folder
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Task
 from subspace_gui.tasks.importing import ImportRequest, import_media
-from subspace_gui.tasks.queries import Subject
 from subspace_gui.tasks.sample import make_sample
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.activity_bar import ActivityBar
 from subspace_gui.ui.add_sheet import AddSheet
 from subspace_gui.ui.duplicates_page import DuplicatesPage
+from subspace_gui.ui.edits import Edits
+from subspace_gui.ui.face_models_bar import FaceModelsBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
+from subspace_gui.ui.people_page import PeoplePage
 from subspace_gui.ui.search_page import SearchPage
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
 from subspace_gui.ui.widgets import STRETCH, Banner, column, holder, row
 
-SEARCH_TAB, LIBRARY_TAB, DUPLICATES_TAB = range(3)
+SEARCH_TAB, LIBRARY_TAB, PEOPLE_TAB, DUPLICATES_TAB = range(4)
 _SAMPLE_QUERY_TIME = 4.2
 
 
@@ -36,23 +39,26 @@ class Workspace(QWidget):
         self.session = session
         thumbnails = Thumbnails(session.browser, self)
         self.welcome = WelcomePage(add_folder, open_library, self.try_sample)
-        self.search_page = SearchPage(session, thumbnails)
+        edits = Edits(session)
+        self.search_page = SearchPage(session, edits, thumbnails)
+        self.people_page = PeoplePage(session, edits, thumbnails)
+        self.waiting = FaceModelsBar(session, upgrades=False)
         self.library_page = LibraryPage(session, thumbnails)
         self.duplicates_page = DuplicatesPage(session, thumbnails)
         self.activity, self.banner = ActivityBar(session), Banner()
-        self._pages = [self.search_page, self.library_page, self.duplicates_page]
+        self._pages = [self.search_page, self.library_page, self.people_page, self.duplicates_page]
         self._stack = QStackedWidget()
         for page in (self.welcome, *self._pages):
             self._stack.addWidget(page)
         self.tabs = QTabBar(drawBase=False)
-        for name in ("Search", "Library", "Duplicates"):
+        for name in ("Search", "Library", "People", "Duplicates"):
             self.tabs.addTab(name)
         self.tabs.setCurrentIndex(LIBRARY_TAB)
         header = row(self.tabs, STRETCH, *buttons)
         header.setContentsMargins(8, 0, 8, 0)
         bar = holder(header, "header")
         bar.setMinimumHeight(42)
-        layout = column(bar, self.banner, self._stack, self.activity, gap=0)
+        layout = column(bar, self.banner, self.waiting, self._stack, self.activity, gap=0)
         layout.setStretchFactor(self._stack, 1)
         self.setLayout(layout)
 
@@ -61,6 +67,10 @@ class Workspace(QWidget):
             signal.connect(self._show_page)
         session.failed.connect(self.banner.say)
         self.duplicates_page.search_wanted.connect(self.search)
+        self.people_page.pane.search_wanted.connect(self.search)
+        self.people_page.media_wanted.connect(add_folder.trigger)
+        edits.made.connect(self.activity.say)
+        edits.made.connect(self.library_page.list_items)
         self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
         self.library_page.media_wanted.connect(add_folder.trigger)
         self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))

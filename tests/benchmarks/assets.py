@@ -16,3 +16,10 @@ def require_data():
     if (folder := data_folder()) is None:
         raise SystemExit(f"Set {VARIABLE} to the folder that holds data/.")
     return folder
+
+
+def face_network():
+    """The stand-in for SFace. Also tells the app where YuNet is."""
+    models = require_data().with_name("models")
+    os.environ["SUBSPACE_MODELS"] = str(models)
+    return models / "face-resnet"

@@ -1,0 +1,165 @@
+"""All the faces of a space at once: what they look like, whose they are, and their groups."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from subspace_gui.library.database import Database
+from subspace_gui.library.files import absolute_path
+from subspace_gui.library.spaces import Space
+from subspace_gui.library.vectors import from_blobs, id_list
+from subspace_gui.subspace import Subspaces
+
+_BATCH = 4096
+_STRICTNESS = "grouping strictness"
+
+
+@dataclass(frozen=True)
+class FaceTable:
+    """Each array has a row for each face, track or set."""
+
+    space: Space
+    item_ids: np.ndarray
+    """Sorted."""
+    means: np.ndarray
+    """Of its frames, not rescaled: the product of two is the mean cosine between their frames."""
+    is_clear: np.ndarray
+    moments: list[list[int]]
+    """Faces that share a number were seen together, and so are different people."""
+
+    def rows_of(self, item_ids: np.ndarray) -> np.ndarray:
+        """Those of other spaces are left out."""
+        return np.searchsorted(self.item_ids, item_ids[np.isin(item_ids, self.item_ids)])
+
+
+def load_face_table(db: Database, space: Space) -> FaceTable:
+    n_features = space.describer.n_features
+    cursor = db.execute(
+        "SELECT item_id, is_clear, file_id, coalesce(start, 0), coalesce(end, 1), vectors"
+        " FROM pieces CROSS JOIN frames ON piece_id = pieces.id"
+        " WHERE space_id = ? AND item_id IS NOT NULL",
+        (space.id,),
+    )
+    facts, means = [], []
+    while rows := cursor.fetchmany(_BATCH):
+        counts = np.array([len(row[5]) // (2 * n_features) for row in rows])
+        frames = Subspaces(from_blobs((row[5] for row in rows), n_features), counts)
+        means.append(frames.sum_by_subspace(frames.axes) / counts[:, None].astype(np.float32))
+        facts.append(np.array([row[:5] for row in rows], float))
+    owners, is_clear, file_ids, starts, ends = np.concatenate(facts).T
+    item_ids, rows_of_pieces, sizes = np.unique(owners, return_inverse=True, return_counts=True)
+    order = np.argsort(rows_of_pieces, kind="stable")
+    pieces = Subspaces(np.concatenate(means)[order], sizes)
+    return FaceTable(
+        space,
+        item_ids.astype(int),
+        pieces.sum_by_subspace(pieces.axes) / sizes[:, None].astype(np.float32),
+        np.bincount(rows_of_pieces, is_clear) > 0,
+        _moments(rows_of_pieces, file_ids, starts, ends),
+    )
+
+
+def _moments(
+    rows: np.ndarray, file_ids: np.ndarray, starts: np.ndarray, ends: np.ndarray
+) -> list[list[int]]:
+    """Whenever a face appears, it and all that are in view get a new number."""
+    moments: list[list[int]] = [[] for _ in range(rows.max() + 1)]
+    order = np.lexsort((starts, file_ids))
+    appearances = zip(
+        *(each[order].tolist() for each in (rows, file_ids, starts, ends)), strict=True
+    )
+    in_view: list[tuple[int, float]] = []
+    number, last = 0, (0.0, 0.0)
+    for row, file_id, start, end in appearances:
+        if (file_id, start) != last:
+            # A track's end is up to half a second after its last frame.
+            in_view = [seen for seen in in_view if file_id == last[0] and seen[1] > start + 0.45]
+            number, last = number + 1, (file_id, start)
+            for other, _ in in_view:
+                moments[other].append(number)
+        moments[row].append(number)
+        in_view.append((row, end))
+    return moments
+
+
+def face_labels(db: Database, space_id: int) -> np.ndarray:
+    """Rows of item id, label id, and whether the label is certainly about a person.
+
+    An item's surest label comes first.
+    """
+    rows = db.execute(
+        "SELECT item_id, label_id, max(source != 'root' OR find = 'faces') FROM item_labels"
+        " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id WHERE space_id = ?"
+        " GROUP BY item_id, label_id ORDER BY item_id, min(source = 'root'), count(*) DESC",
+        (space_id,),
+    ).fetchall()
+    return np.array(rows, int).reshape(-1, 3)
+
+
+def rejections(db: Database) -> np.ndarray:
+    """Rows of item id and label id: the user has said that the face is not that person."""
+    rows = db.execute(
+        "SELECT DISTINCT item_id, label_id FROM namings JOIN pieces ON pieces.id = piece_id"
+        " WHERE NOT applies AND item_id IS NOT NULL"
+    ).fetchall()
+    return np.array(rows, int).reshape(-1, 2)
+
+
+def stored_groups(db: Database, table: FaceTable) -> np.ndarray:
+    """Each face's automatic group, or 0 if it has not been through grouping."""
+    rows = np.array(db.execute("SELECT * FROM face_groups").fetchall(), int).reshape(-1, 2)
+    groups = np.zeros(len(table.item_ids), int)
+    groups[table.rows_of(rows[:, 0])] = rows[np.isin(rows[:, 0], table.item_ids), 1]
+    return groups
+
+
+def store_groups(db: Database, space_id: int, item_ids: np.ndarray, groups: np.ndarray) -> None:
+    db.execute(
+        "DELETE FROM face_groups WHERE item_id IN (SELECT id FROM items WHERE space_id = ?)",
+        (space_id,),
+    )
+    # An import may have replaced some of the items meanwhile.
+    db.executemany(
+        "INSERT INTO face_groups SELECT id, ?2 FROM items WHERE id = ?1",
+        zip(item_ids.tolist(), groups.tolist(), strict=True),
+    )
+
+
+def strictness(db: Database) -> int:
+    return int(db.setting(_STRICTNESS) or 0)
+
+
+def set_strictness(db: Database, level: int) -> None:
+    if level != strictness(db):
+        db.set_setting(_STRICTNESS, str(level))
+        db.execute("DELETE FROM face_groups")
+
+
+class Appearance(NamedTuple):
+    """One face in one photo, or one track."""
+
+    item_id: int
+    path: Path
+    start: float | None
+    end: float | None
+    box: np.ndarray
+    """A track's first."""
+    picture_size: tuple[int, ...]
+
+
+def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
+    """A set has one for each of its pictures."""
+    rows = db.execute(
+        "SELECT item_id, roots.path, files.path, start, end, substr(boxes, 1, 16), width, height"
+        " FROM json_each(?) CROSS JOIN pieces ON item_id = value"
+        " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
+        " CROSS JOIN roots ON roots.id = root_id",
+        (id_list(item_ids),),
+    )
+    return [
+        Appearance(id_, absolute_path(root, path), start, end, np.frombuffer(box, "<f4"), (*size,))
+        for id_, root, path, start, end, box, *size in rows
+    ]

@@ -1,0 +1,100 @@
+"""Saving who is where: as one CSV file, or as XMP sidecars in a folder that the user picks."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from subspace_gui import boxes
+from subspace_gui.choices import FACES
+from subspace_gui.errors import SubspaceError, UnreadableMedia
+from subspace_gui.library import faces, roots
+from subspace_gui.library.database import Database
+from subspace_gui.library.faces import Appearance
+from subspace_gui.media import xmp
+from subspace_gui.media.files import MediaType, media_type
+from subspace_gui.media.pictures import read_orientation
+from subspace_gui.progress import Progress, Task
+from subspace_gui.tasks.export import write_csv
+from subspace_gui.tasks.people import People
+from subspace_gui.wording import count_of
+
+_COLUMNS = ("path", "name", "start", "end", "left", "top", "width", "height")
+Named = tuple[str, Appearance]
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    faces: int
+    skipped: list[str]
+    """A sentence for each photo that got no sidecar."""
+
+    @property
+    def summary(self) -> str:
+        saved = f"Saved the names of {count_of(self.faces, 'face')}."
+        if not self.skipped:
+            return saved
+        return f"{saved} {count_of(len(self.skipped), 'photo')} got no sidecar. {self.skipped[0]}"
+
+
+def export_names(db: Database, people: People, target: Path) -> Task[ExportReport]:
+    """`target` is a `.csv` file, or else a folder."""
+    yield Progress("Saving names")
+    named = [
+        (person.name, seen)
+        for person in people.everyone()
+        if person.name
+        for seen in faces.appearances(db, person.face_ids)
+    ]
+    if not named:
+        raise SubspaceError("No face has a name yet.")
+    if target.suffix.lower() != ".csv":
+        return (yield from _write_sidecars(db, named, target))
+    rows = [
+        [str(seen.path), name, _rounded(seen.start, 3), _rounded(seen.end, 3)]
+        + [_rounded(part, 5) for part in seen.box.tolist()]
+        for name, seen in sorted(named, key=lambda each: (each[1].path, each[1].start or 0))
+    ]
+    write_csv(target, _COLUMNS, rows)
+    return ExportReport(len(rows), [])
+
+
+def _rounded(number: float | None, digits: int) -> float | None:
+    return None if number is None else round(number, digits)
+
+
+def _write_sidecars(db: Database, named: list[Named], folder: Path) -> Task[ExportReport]:
+    by_photo: dict[Path, list[Named]] = defaultdict(list)
+    for name, seen in named:
+        if media_type(seen.path) == MediaType.PICTURE:
+            by_photo[seen.path].append((name, seen))
+    tops = [root.path for root in roots.all_roots(db) if FACES in root.options.indexes]
+    count, skipped = 0, []
+    for done, (photo, own) in enumerate(by_photo.items()):
+        yield Progress("Saving names", done, len(by_photo))
+        path = folder / f"{_below(photo, tops)}.xmp"
+        try:
+            orientation = read_orientation(photo)
+            if path.exists() and not xmp.is_own_sidecar(path):
+                raise UnreadableMedia(f"Another program's {path} is in the way.")
+            regions = [
+                xmp.Region(name, boxes.as_stored(seen.box, orientation)) for name, seen in own
+            ]
+            size = own[0][1].picture_size[:: -1 if orientation > 4 else 1]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(xmp.sidecar_bytes(regions, *size))
+            count += len(own)
+        except UnreadableMedia as error:
+            skipped.append(f"{photo}: {error}")
+        except OSError as error:
+            raise SubspaceError(f"{path} cannot be written: {error.strerror}.") from error
+    return ExportReport(count, skipped)
+
+
+def _below(photo: Path, tops: list[Path]) -> str:
+    """Its path from the folder that all the roots are in, so that sidecars mirror the photos."""
+    if any(top.anchor != photo.anchor for top in tops):
+        drive = "".join(filter(str.isalnum, photo.anchor))
+        return os.path.join(drive, photo.relative_to(photo.anchor))
+    folders = [top.parent if media_type(top) and not top.is_dir() else top for top in tops]
+    return os.path.relpath(photo, os.path.commonpath(folders))

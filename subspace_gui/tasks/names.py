@@ -1,0 +1,58 @@
+"""Whose each face is, as far as anyone has said."""
+
+import unicodedata
+
+import numpy as np
+
+from subspace_gui.features.describers import face_describer_for
+from subspace_gui.library import faces, labels
+from subspace_gui.library.database import Database
+from subspace_gui.library.faces import FaceTable
+from subspace_gui.media.files import printable
+
+
+def clean_name(name: str) -> str | None:
+    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split())) or None
+
+
+def owners(db: Database, table: FaceTable) -> np.ndarray:
+    """For each face, the id of the label that stands for its person, or 0.
+
+    Where scenes are indexed too, a folder may be called "Paris" as well as "Ann". Its name is a
+    person's only if its faces look alike.
+    """
+    labelled = faces.face_labels(db, table.space.id)
+    item_ids, label_ids, is_person = labelled[np.isin(labelled[:, 0], table.item_ids)].T
+    rows = table.rows_of(item_ids)
+    if (doubtful := is_person == 0).any():
+        least = face_describer_for(table.space.describer).same_person_cosine
+        _, label_of = np.unique(label_ids[doubtful], return_inverse=True)
+        is_person[doubtful] = (mean_cosines(table.means[rows[doubtful]], label_of) >= least)[
+            label_of
+        ]
+    rows, firsts = np.unique(rows[is_person > 0], return_index=True)
+    found = np.zeros(len(table.item_ids), int)
+    found[rows] = label_ids[is_person > 0][firsts]
+    return found
+
+
+def named_faces(db: Database, table: FaceTable) -> dict[int, list[int]]:
+    """The label of each face whose person has a name, by item id."""
+    known = labels.all_labels(db)
+    pairs = zip(table.item_ids.tolist(), owners(db, table).tolist(), strict=True)
+    return {item_id: [label] for item_id, label in pairs if label and known[label][0] is not None}
+
+
+def group_sums(means: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """`groups` holds each row's group, numbered from 0."""
+    sums = np.zeros((groups.max(initial=-1) + 1, means.shape[1]), np.float32)
+    np.add.at(sums, groups, means)
+    return sums
+
+
+def mean_cosines(means: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each group, over all pairs of its faces. NaN for a group of one."""
+    sizes, sums = np.bincount(groups), group_sums(means, groups)
+    with_themselves = np.bincount(groups, np.einsum("nf,nf->n", means, means))
+    pairs = np.where(sizes > 1, sizes * (sizes - 1), np.nan)
+    return (np.einsum("nf,nf->n", sums, sums) - with_themselves) / pairs

@@ -1,0 +1,149 @@
+"""The people in a library: those that the user has decided on, and automatic groups of the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from subspace_gui.choices import FACES
+from subspace_gui.errors import SubspaceError
+from subspace_gui.features.describers import face_describer_for
+from subspace_gui.features.linkage import group_faces
+from subspace_gui.hashing import hamming
+from subspace_gui.library import faces, hashers, labels, spaces
+from subspace_gui.library.database import Database
+from subspace_gui.library.faces import FaceTable
+from subspace_gui.progress import Task
+from subspace_gui.tasks.code_cache import CodeCache
+from subspace_gui.tasks.names import clean_name, group_sums, mean_cosines, owners
+
+STRICTNESS = range(-4, 5)
+"""Each step moves the threshold by a third of the way from same-person to group cosine."""
+
+_MOST_SUGGESTIONS = 2000
+# A suggestion is scored by its likeness to the nearest few of a sample of the person's faces.
+_COMPARED_FACES = 200
+_NEAREST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    face_ids: np.ndarray
+    """Item ids, the most typical first."""
+    label_id: int | None = None
+    """None for an automatic group, about which nothing has been decided."""
+    name: str | None = None
+    hidden: bool = False
+
+    @property
+    def id(self) -> int:
+        return int(self.face_ids.min())
+
+
+class People:
+    """Belongs to one connection. Keeps the faces' vectors in memory until they change."""
+
+    def __init__(self, db: Database, codes: CodeCache) -> None:
+        self._db, self._codes = db, codes
+        self._loaded: list[FaceTable] = []
+
+    def everyone(self) -> list[Person]:
+        """Largest first. A face that is in no group is a person of its own."""
+        with self._db.snapshot():
+            parts = [self._sorted_out(table) for table in self._tables()]
+            known = labels.all_labels(self._db)
+        if not parts:
+            return []
+        item_ids, keys, typicality = map(np.concatenate, zip(*parts, strict=True))
+        order = np.lexsort((-typicality, keys))
+        distinct, firsts = np.unique(keys[order], return_index=True)
+        members = np.split(item_ids[order], firsts[1:])
+        people = [
+            Person(ids, key, *known[key]) if key > 0 else Person(ids)
+            for key, ids in zip(distinct.tolist(), members, strict=True)
+        ]
+        return sorted(people, key=lambda p: (-len(p.face_ids), p.name is None, p.name or ""))
+
+    def _sorted_out(self, table: FaceTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Item ids, their label ids or negated group ids, and how typical of those they are."""
+        label_ids, groups = owners(self._db, table), faces.stored_groups(self._db, table)
+        keys = np.where(label_ids, label_ids, -np.where(groups, groups, table.item_ids))
+        _, numbers = np.unique(keys, return_inverse=True)
+        centres = group_sums(table.means, numbers) / np.bincount(numbers)[:, None].astype("f4")
+        typicality = np.einsum("nf,nf->n", table.means, centres[numbers]) + table.is_clear
+        return table.item_ids, keys, typicality
+
+    def named(self, name: str) -> Person:
+        wanted = clean_name(name) or ""
+        if person := next((each for each in self.everyone() if each.name == wanted), None):
+            return person
+        raise SubspaceError(f"Nobody in the library is named {name}.")
+
+    def group_if_due(self) -> Task[bool]:
+        """Group the undecided faces again if any of them is new. Returns whether it did."""
+        db, due = self._db, []
+        with db.snapshot():
+            level = faces.strictness(db)
+            for table in self._tables():
+                is_undecided = owners(db, table) == 0
+                if not faces.stored_groups(db, table)[is_undecided].all():
+                    due.append((table, np.flatnonzero(is_undecided)))
+        for table, rows in due:
+            groups = yield from _automatic_groups(table, rows, level)
+            with db.transaction():
+                if faces.strictness(db) == level:
+                    faces.store_groups(db, table.space.id, table.item_ids[rows], groups)
+        return bool(due)
+
+    def suggestions(self, person: Person) -> np.ndarray:
+        """The ids of undecided faces that may be the person's, likeliest first."""
+        with self._db.snapshot():
+            found = [self._suggest(table, person) for table in self._tables()]
+        return np.concatenate([np.empty(0, int), *found])[:_MOST_SUGGESTIONS]
+
+    def _suggest(self, table: FaceTable, person: Person) -> np.ndarray:
+        db, own = self._db, table.rows_of(person.face_ids)
+        if not len(own):
+            return own
+        sample = own[:: -(-len(own) // _COMPARED_FACES)]
+        least = face_describer_for(table.space.describer).same_person_cosine
+        cosines = table.means @ table.means[sample].T
+        is_open = (cosines.max(axis=1) >= least) & (owners(db, table) == 0)
+        rejected = faces.rejections(db)
+        is_open[table.rows_of(rejected[rejected[:, 1] == person.label_id, 0])] = False
+        is_open[own] = False
+        present = {moment for row in own.tolist() for moment in table.moments[row]}
+        rows = np.flatnonzero(is_open)
+        scores = np.sort(cosines[rows], axis=1)[:, -_NEAREST:].mean(axis=1)
+        is_elsewhere = np.array([present.isdisjoint(table.moments[row]) for row in rows], bool)
+        kept = is_elsewhere & (scores >= least)
+        rows, scores, distances = rows[kept], scores[kept], np.zeros(kept.sum())
+        active = hashers.active_hasher(db, table.space.id)
+        if active and person.label_id in active.taught_labels:
+            codes = self._codes.codes(db, table.space, active)
+            own_codes = np.unique(codes.of(table.item_ids[sample]), axis=0)
+            distances = hamming.distances(own_codes, codes.of(table.item_ids[rows]))
+        return table.item_ids[rows[np.lexsort((-scores, distances, ~table.is_clear[rows]))]]
+
+    def _tables(self) -> list[FaceTable]:
+        kept = {table.space: table for table in self._loaded}
+        self._loaded = [
+            kept.get(space) or faces.load_face_table(self._db, space)
+            for space in spaces.filled_spaces(self._db, FACES)
+        ]
+        return self._loaded
+
+
+def _automatic_groups(table: FaceTable, rows: np.ndarray, strictness: int) -> Task[np.ndarray]:
+    """For each of `rows`, the item id of one face of its group."""
+    describer = face_describer_for(table.space.describer)
+    gap = max(describer.group_cosine - describer.same_person_cosine, 0.005)
+    least = describer.group_cosine + strictness * gap / 3
+    groups, clear = table.item_ids[rows], rows[table.is_clear[rows]]
+    if len(clear) > 1:
+        means = table.means[clear]
+        leaders = yield from group_faces(means, [table.moments[row] for row in clear], least)
+        # Among thousands of strangers some pairs are alike by chance, so two need more evidence.
+        is_chance = (np.bincount(leaders) == 2) & (mean_cosines(means, leaders) < least + gap)
+        leaders = np.where(is_chance[leaders], np.arange(len(clear)), leaders)
+        groups[table.is_clear[rows]] = table.item_ids[clear[leaders]]
+    return groups

@@ -1,0 +1,201 @@
+"""The selected person: their name, their faces, and suggestions of more."""
+
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from subspace_gui.library import items
+from subspace_gui.tasks import forgetting, naming
+from subspace_gui.tasks.people import Person
+from subspace_gui.tasks.subjects import Subject
+from subspace_gui.ui.edits import Edits, NameField
+from subspace_gui.ui.face_grid import FaceGrid
+from subspace_gui.ui.images import Thumbnails
+from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.people_list import Loners, person_title
+from subspace_gui.ui.session import Session
+from subspace_gui.ui.widgets import (
+    Card,
+    ElidedLabel,
+    action,
+    button,
+    column,
+    confirm,
+    row,
+    splitter,
+    tool_button,
+)
+from subspace_gui.wording import count_of
+
+_MOST_QUERY_FACES = 24
+_NO_FACES = np.empty(0, int)
+
+
+class PersonPane(QWidget):
+    search_wanted = Signal(object)
+    """With a `Subject`."""
+
+    def __init__(self, session: Session, edits: Edits, thumbnails: Thumbnails) -> None:
+        super().__init__()
+        self._session, self._edits = session, edits
+        self._people: list[Person] = []
+        self._suggesting: Job | None = None
+        self._is_renaming = False
+        self.name, self._title = NameField(session), ElidedLabel("title")
+        self.name.setObjectName("name")
+        self.name.setPlaceholderText("Who is this? Type a name")
+        self.name.returnPressed.connect(self._rename)
+        self.faces = FaceGrid(session.browser, thumbnails, "Faces")
+        self.suggested = FaceGrid(session.browser, thumbnails, "Suggestions")
+        self._count, self._question = ElidedLabel("muted"), ElidedLabel("strong")
+        self._make_commands()
+
+        self._merge_button = button("Merge", self.merge.trigger, primary=True)
+        whole = (self.find_all, self.hide_person, self.forget)
+        some = (self.name_faces, self.split, self.remove)
+        above, self._below = Card(), Card()
+        above.fill(
+            row(
+                self.name,
+                self._title,
+                self._merge_button,
+                *(tool_button(each, with_text=True) for each in whole),
+            ),
+            row(self._count, *(tool_button(each, with_text=True) for each in some)),
+            self.faces,
+        )
+        self._below.fill(row(self._question, self.reject, self.accept), self.suggested)
+        self.setLayout(
+            column(splitter(Qt.Orientation.Vertical, (above, 380, 2), (self._below, 260, 1)))
+        )
+        for grid in (self.faces, self.suggested):
+            grid.selectionModel().selectionChanged.connect(self._enable_commands)
+            grid.similar_wanted.connect(partial(self._search_with_selected, grid))
+        self.show_people([])
+
+    def _make_commands(self) -> None:
+        self.merge = action(self, "Merge", "arrows-in", self._merge)
+        self.find_all = action(self, "Find", "magnifying-glass", self._search_with_all)
+        self.hide_person = action(self, "Hide", "eye-slash", self._hide)
+        self.forget = action(self, "Forget…", "trash", self._confirm_forgetting)
+        grid = self.faces
+        self.name_faces = action(
+            grid, "Name…", "tag", lambda: self._edits.ask_for_name(grid.selected_ids, self), "F2"
+        )
+        self.split = action(grid, "Split off", "scissors", self._split, "S")
+        self.remove = action(grid, "Not this person", "x", lambda: self._judge(grid, False), "Del")
+        accept, reject = (partial(self._judge, self.suggested, answer) for answer in (True, False))
+        action(self.suggested, "Accept", "check", accept, "Y")
+        action(self.suggested, "Reject", "x", reject, "N")
+        self.accept, self.reject = button("", accept, primary=True), button("", reject)
+
+    def show_people(self, people: list[Person]) -> None:
+        """Several are shown together, to be merged or hidden."""
+        is_same = [p.id for p in people] == [p.id for p in self._people]
+        self._people, person = people, people[0] if len(people) == 1 else None
+        self._is_renaming = False
+        is_one_person = person is not None and not isinstance(person, Loners)
+        self.name.setVisible(is_one_person)
+        self._title.setVisible(not is_one_person)
+        self._title.setText(person_title(person) if person else f"{len(people)} people")
+        if not (is_same and self.name.isModified()):
+            self.name.setText((person.name or "") if person else "")
+            self.name.selectAll()
+        self.faces.show_faces(np.concatenate([_NO_FACES, *(each.face_ids for each in people)]))
+        if not is_same:
+            self._show_suggestions(_NO_FACES)
+        if self._suggesting:
+            self._suggesting.cancel()
+        if person and is_one_person:
+            job = Job(lambda s: s.people.suggestions(person), self._show_suggestions)
+            self._suggesting = self._session.sorter.submit(job)
+        self._enable_commands()
+
+    def _show_suggestions(self, ids: np.ndarray) -> None:
+        self.suggested.show_faces(ids)
+        self._below.setVisible(len(ids) > 0)
+        who = self._people[0].name if self._people else None
+        self._question.setText(f"Is this {who or 'the same person'} too? Likeliest first")
+        self._enable_commands()
+
+    def _enable_commands(self) -> None:
+        people, count = self._people, len(self.faces.selected_ids)
+        are_people = bool(people) and not any(isinstance(each, Loners) for each in people)
+        is_one = are_people and len(people) == 1
+        self._merge_button.setVisible(are_people and not is_one)
+        self.merge.setEnabled(are_people and not is_one)
+        self.find_all.setEnabled(is_one)
+        self.forget.setEnabled(is_one)
+        self.hide_person.setEnabled(are_people)
+        self.hide_person.setText("Show" if people and all(p.hidden for p in people) else "Hide")
+        self.name_faces.setEnabled(count > 0)
+        self.split.setEnabled(is_one and 0 < count < len(self.faces.ids))
+        self.remove.setEnabled(is_one and count > 0)
+        total = count_of(len(self.faces.ids), "face")
+        self._count.setText(f"{count:,} of {total} selected" if count else total)
+        chosen = len(self.suggested.selected_ids) or f"all {len(self.suggested.ids):,}"
+        self.accept.setText(f"Accept {chosen}")
+        self.reject.setText(f"Reject {chosen}")
+
+    def _rename(self) -> None:
+        person, name = self._people[0], self.name.text().strip()
+        if name != (person.name or "") and not self._is_renaming:
+            # Choosing from the list of names sends Return twice.
+            self._is_renaming = True
+            self.name.setModified(False)
+            faces = count_of(len(person.face_ids), "face")
+            summary = f"Named {faces} {name}." if name else f"Took the name from {faces}."
+            self._edits.make(lambda db: naming.rename(db, person, name), summary)
+
+    def _merge(self) -> None:
+        people = self._people
+        self._edits.make(lambda db: naming.merge(db, people), f"Merged {len(people)} people.")
+
+    def _hide(self) -> None:
+        people, hides = self._people, not all(person.hidden for person in self._people)
+        who = person_title(people[0]) if len(people) == 1 else f"{len(people)} people"
+        summary = f"{'Hid' if hides else 'Showing'} {who}."
+        self._edits.make(lambda db: naming.hide(db, people, hides), summary)
+
+    def _split(self) -> None:
+        person, ids = self._people[0], self.faces.selected_ids
+        summary = f"Split off {count_of(len(ids), 'face')}."
+        self._edits.make(lambda db: naming.split(db, person, ids), summary)
+
+    def _judge(self, grid: FaceGrid, are_theirs: bool) -> None:
+        person, ids = self._people[0], grid.selected_ids or grid.ids.tolist()
+        summary = f"{'Accepted' if are_theirs else 'Rejected'} {count_of(len(ids), 'face')}."
+        self._edits.make(lambda db: naming.judge(db, person, ids, are_theirs=are_theirs), summary)
+
+    def _confirm_forgetting(self) -> None:
+        person = self._people[0]
+
+        def forget() -> None:
+            self._edits.clear_history()
+            self._session.write(
+                lambda db: forgetting.forget_person(db, person), lambda _: f"Forgot {who}."
+            )
+
+        who, faces = person.name or "this person", count_of(len(person.face_ids), "face")
+        text = (
+            f"Forget {who}?\n\nThe name, and the vectors and thumbnails of {faces}, are deleted "
+            "from the library for good. Your photos and videos are not touched."
+        )
+        confirm(self, "Forget this person", text, "Forget", forget)
+
+    def _search_with_all(self) -> None:
+        self._search(self.faces.ids.tolist())
+
+    def _search_with_selected(self, grid: FaceGrid, item: items.Item) -> None:
+        self._search(grid.selected_ids or [item.id])
+
+    def _search(self, ids: list[int]) -> None:
+        def ask(found: list[items.Item]) -> None:
+            faces = tuple(Subject(item=item) for item in reversed(found))
+            if faces:
+                self.search_wanted.emit(faces[0] if len(faces) == 1 else Subject(faces=faces))
+
+        some = ids[:: len(ids) // (_MOST_QUERY_FACES + 1) + 1]
+        self._session.browser.submit(Job(lambda s: items.load_items(s.db, some), ask))
