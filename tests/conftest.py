@@ -1,13 +1,85 @@
 import os
 
+import cv2
+import huggingface_hub
 import numpy as np
 import pytest
 
 from subspace_gui import Library
-from tests.benchmarks.assets import VARIABLE, data_folder
-from tests.made_media import shots, write_face_sets, write_video
+from subspace_gui.features.models import user_folder
+from tests.benchmarks import crowds
+from tests.benchmarks.assets import VARIABLE, data_folder, face_network
+from tests.hub import stand_in_hub
+from tests.made_media import shots, write_face_sets, write_picture, write_video
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def new_computer(tmp_path_factory):
+    """It has no models, and cannot download those for faces."""
+    real_url = huggingface_hub.hf_hub_url
+
+    def url(repository, file):
+        if repository.startswith("opencv/"):
+            raise OSError("offline")
+        return real_url(repository, file)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        patch.delenv("SUBSPACE_MODELS", raising=False)
+        patch.setattr(huggingface_hub, "hf_hub_url", url)
+        yield
+
+
+@pytest.fixture
+def models_folder(tmp_path, monkeypatch):
+    """The user's own, empty."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.delenv("SUBSPACE_MODELS", raising=False)
+    return user_folder()
+
+
+@pytest.fixture
+def hub(models_folder, monkeypatch):
+    with stand_in_hub() as server:
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda _, file: f"{address}/{file}")
+        yield server
+
+
+@pytest.fixture(scope="session")
+def network(real_data):
+    """The stand-in for SFace, with YuNet beside it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SUBSPACE_MODELS", str(real_data.with_name("models")))
+        yield face_network()
+
+
+@pytest.fixture(scope="session")
+def family(real_data, tmp_path_factory):
+    """Five portraits each of four people, a photo of the first three, and a tape of two."""
+    folder, rng = tmp_path_factory.mktemp("family"), np.random.default_rng(0)
+    people = [real_data / f"lfw/gallery/person00{n}" for n in (0, 2, 3, 6)]
+    for name, person in zip(("ann", "bo", "cy", "di"), people, strict=True):
+        for n in range(5):
+            head = cv2.imread(str(person / f"{n}.jpg"))[crowds.HEAD]
+            write_picture(folder / f"{name}{n}.jpg", head)
+    others = [real_data / "lfw/queries" / person.name / "6.jpg" for person in people]
+    party = np.full((400, 900, 3), 90, np.uint8)
+    for place, path in enumerate(others[:3]):
+        crowds.paste(party, cv2.imread(str(path)), (150 + 300 * place, 150), 240 - 20 * place)
+    write_picture(folder / "party.jpg", party)
+    frames, _ = crowds.film([others[0], others[3]], rng, (480, 360))
+    write_video(folder / "tape.mp4", frames, crowds.RATE)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def family_library(family, network, tmp_path_factory):
+    with Library(folder := tmp_path_factory.mktemp("family-library")) as library:
+        library.index(family, find="faces", face_features=network)
+    return folder
 
 
 @pytest.fixture

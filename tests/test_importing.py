@@ -94,7 +94,7 @@ def test_a_set_follows_its_folder(library, tmp_path):
 
 
 def test_landscapes_do_not_become_faces(library, photos):
-    library.index(photos, find="both", train=False)
+    library.index(photos, face_features="builtin", find="both", train=False)
     assert library.status().items == {"scenes": 4, "faces": 0}
 
 

@@ -1,11 +1,8 @@
 """Downloading, against a stand-in for the hub on this machine, and the real DINOv2."""
 
 import hashlib
-import threading
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import huggingface_hub
 import numpy as np
 import pytest
 
@@ -22,33 +19,11 @@ CONTENT = bytes(range(256)) * 8000
 MODEL = Model("Tiny", "lab/tiny", "weights.bin", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
 
 
-class Hub(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.send_response(403 if "private" in self.path else 200)
-        self.send_header("Content-Length", str(len(CONTENT)))
-        self.end_headers()
-        self.wfile.write(CONTENT[:1000] if "cut" in self.path else CONTENT)
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(models, "user_folder", lambda: tmp_path / "models")
-    monkeypatch.delenv(models.FOLDER_VARIABLE, raising=False)
-    return tmp_path / "models"
-
-
-@pytest.fixture
-def hub(folder, monkeypatch):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Hub)
-    address = f"http://127.0.0.1:{server.server_port}"
-    monkeypatch.setattr(huggingface_hub, "hf_hub_url", lambda *parts: "/".join([address, *parts]))
-    threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-    yield server
-    server.shutdown()
-    server.server_close()
+def hub(hub):
+    hub.files = dict.fromkeys(("weights.bin", "private", "cut"), CONTENT)
+    hub.trouble = {"private": "private", "cut": "cut"}
+    return hub
 
 
 def files_in(folder):
@@ -62,11 +37,11 @@ def test_a_download_reports_progress_and_happens_once(hub):
     assert list(MODEL.download()) == []
 
 
-def test_cancelling_leaves_no_file(hub, folder):
+def test_cancelling_leaves_no_file(hub, models_folder):
     task = MODEL.download()
     next(task), next(task)
     task.close()
-    assert files_in(folder) == []
+    assert files_in(models_folder) == []
 
 
 @pytest.mark.parametrize(
@@ -77,10 +52,10 @@ def test_cancelling_leaves_no_file(hub, folder):
         ({"file": "cut"}, "closed"),
     ],
 )
-def test_a_failed_download_names_its_cause_and_leaves_no_file(hub, folder, change, cause):
+def test_a_failed_download_names_its_cause_and_leaves_no_file(hub, models_folder, change, cause):
     with pytest.raises(ModelUnavailable, match=cause):
         finish(replace(MODEL, **change).download())
-    assert files_in(folder) == []
+    assert files_in(models_folder) == []
 
 
 def test_offline_the_message_gives_the_way_out_and_the_library_is_unchanged(hub, library, clips):
@@ -92,7 +67,7 @@ def test_offline_the_message_gives_the_way_out_and_the_library_is_unchanged(hub,
     assert library.index(train=False).files_read == 0
 
 
-def test_a_models_folder_is_used_and_checked(folder, tmp_path, monkeypatch):
+def test_a_models_folder_is_used_and_checked(models_folder, tmp_path, monkeypatch):
     (path := tmp_path / "own/tiny/weights.bin").parent.mkdir(parents=True)
     path.write_bytes(CONTENT)
     monkeypatch.setenv(models.FOLDER_VARIABLE, str(tmp_path / "own"))
@@ -103,14 +78,12 @@ def test_a_models_folder_is_used_and_checked(folder, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def real_weights(real_data, tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
-        try:
-            finish(dinov2.WEIGHTS.download())
-        except ModelUnavailable as error:
-            pytest.skip(str(error))
-        yield dinov2.WEIGHTS
+def real_weights(real_data):
+    try:
+        finish(dinov2.WEIGHTS.download())
+    except ModelUnavailable as error:
+        pytest.skip(str(error))
+    return dinov2.WEIGHTS
 
 
 def test_dinov2_recognises_eth_80_classes(real_weights, real_data, tmp_path):

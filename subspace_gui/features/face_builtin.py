@@ -36,8 +36,10 @@ class FaceBuiltin(FaceDescriber):
         return [Spot(box) for box in found]
 
     def face_at(self, picture: np.ndarray, spot: Spot) -> Face | None:
-        vector = self.describe(crop(picture, spot.box))
-        return Face(spot.box, vector, portrait(picture, spot.box)) if vector.any() else None
+        vector = self.describe(cut_out := crop(picture, spot.box))
+        return (
+            Face(spot.box, vector, cut_out, portrait(picture, spot.box)) if vector.any() else None
+        )
 
     def face_in(self, picture: np.ndarray, box: np.ndarray) -> Face | None:
         # The cascade's box, if it has one, frames the face as the library's are framed.

@@ -25,6 +25,8 @@ class Spot:
 class Face:
     box: np.ndarray
     vector: np.ndarray
+    cut_out: np.ndarray
+    """What the vector describes."""
     portrait: np.ndarray
     """The face with some room around it."""
     is_clear: bool = True
@@ -46,6 +48,10 @@ class FaceDescriber(Describer):
     """The mean cosine from which two groups of faces are taken for one person."""
     track_cosine: float
     """A face less like a track's last frames than this is someone else."""
+
+    def query_vector(self, face: Face) -> np.ndarray:
+        """A query has few faces, so it can afford more care than the library's get."""
+        return face.vector
 
     @abstractmethod
     def spots(self, picture: np.ndarray, *, may_be_crop: bool) -> list[Spot]: ...

@@ -78,6 +78,9 @@ class FaceNetwork(FaceDescriber):
         name = self._session.get_inputs()[0].name
         return unit_rows(self._session.run(None, {name: planes[None]})[0].ravel())
 
+    def query_vector(self, face: Face) -> np.ndarray:
+        return unit_rows(face.vector + self.describe(cv2.flip(face.cut_out, 1)))
+
     def aligned(self, picture: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """`landmarks` are in pixels."""
         return _warp(picture, _fit(landmarks, np.array(self._card.landmarks)), self._card.size)
@@ -108,8 +111,8 @@ class FaceNetwork(FaceDescriber):
         self, picture: np.ndarray, box: np.ndarray, landmarks: np.ndarray, score: float
     ) -> Face:
         is_clear = score >= _CLEAR_SCORE and box[2] * picture.shape[1] >= _SMALLEST_CLEAR_FACE
-        vector = self.describe(self.aligned(picture, landmarks))
-        return Face(box, vector, portrait(picture, box), bool(is_clear))
+        aligned = self.aligned(picture, landmarks)
+        return Face(box, self.describe(aligned), aligned, portrait(picture, box), bool(is_clear))
 
 
 class SFace(FaceNetwork):

@@ -96,7 +96,10 @@ class Model:
                     raise ValueError("what arrived is not the expected file")
                 partial.replace(target)
         except Exception as error:  # The HTTP library's errors have no base class of the hub's.
-            cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+            cause = (
+                str(error).partition("\n")[0].partition(" for url")[0].rstrip(".")
+                or type(error).__name__
+            )
             raise DownloadFailed(self.title, cause, self._way_out()) from error
 
     def _way_out(self) -> str:

@@ -75,7 +75,7 @@ def _look(
         faces = _faces_in_still(subject, describer, may_be_crop=True)[:1]
     if not faces:
         raise UnreadableMedia(_NO_FACE if subject.is_set else BLANK)
-    return np.array([face.vector for face in faces]), faces[0].thumbnail()
+    return np.array([describer.query_vector(face) for face in faces]), faces[0].thumbnail()
 
 
 def _faces_in_still(subject: Subject, describer: FaceDescriber, may_be_crop: bool) -> list[Face]:

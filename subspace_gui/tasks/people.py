@@ -61,7 +61,7 @@ class People:
             Person(ids, key, *known[key]) if key > 0 else Person(ids)
             for key, ids in zip(distinct.tolist(), members, strict=True)
         ]
-        return sorted(people, key=lambda p: (-len(p.face_ids), p.name is None, p.name or ""))
+        return sorted(people, key=lambda person: (-len(person.face_ids), person.id))
 
     def _sorted_out(self, table: FaceTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Item ids, their label ids or negated group ids, and how typical of those they are."""
@@ -105,7 +105,8 @@ class People:
         if not len(own):
             return own
         sample = own[:: -(-len(own) // _COMPARED_FACES)]
-        least = face_describer_for(table.space.describer).same_person_cosine
+        describer = face_describer_for(table.space.describer)
+        least = np.where(table.is_clear, describer.same_person_cosine, describer.group_cosine)
         cosines = table.means @ table.means[sample].T
         is_open = (cosines.max(axis=1) >= least) & (owners(db, table) == 0)
         rejected = faces.rejections(db)
@@ -115,7 +116,7 @@ class People:
         rows = np.flatnonzero(is_open)
         scores = np.sort(cosines[rows], axis=1)[:, -_NEAREST:].mean(axis=1)
         is_elsewhere = np.array([present.isdisjoint(table.moments[row]) for row in rows], bool)
-        kept = is_elsewhere & (scores >= least)
+        kept = is_elsewhere & (scores >= least[rows])
         rows, scores, distances = rows[kept], scores[kept], np.zeros(kept.sum())
         active = hashers.active_hasher(db, table.space.id)
         if active and person.label_id in active.taught_labels:

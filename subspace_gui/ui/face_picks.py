@@ -22,23 +22,26 @@ _SIDE = 40
 _GAP = 4
 
 
-def picks_in(faces: tuple[Subject, ...], still: Subject) -> list[Subject]:
-    """Those that are in this picture or frame."""
-    return [
-        face
-        for face in faces
-        if (face.paths, face.time) == (still.paths, still.time) and face.picture is still.picture
-    ]
+def picks_in(faces: tuple[Subject, ...], still: Subject) -> dict[int, Box]:
+    """The boxes of those that are in this picture or frame, by their positions."""
+    found = {}
+    for position, face in enumerate(faces):
+        if item := face.item:
+            face = Subject((item.file,), time=item.start, box=item.box)
+        is_then = abs((face.time or 0) - (still.time or 0)) < 0.02
+        if face.box and is_then and face.paths == still.paths and face.picture is still.picture:
+            found[position] = face.box
+    return found
 
 
 def toggled(query: Subject | None, face: Subject) -> Subject | None:
     """The query with a face added, or taken out if it was in. None if no face is left."""
     faces = () if query is None else query.faces or (query,) * bool(query.item and query.item.box)
-    beside = [other for other in picks_in(faces, face) if other.box]
-    position = same_face(np.array(face.box), np.array([other.box for other in beside]))
-    if position is None:
+    beside = picks_in(faces, face)
+    same = same_face(np.array(face.box), np.array(list(beside.values())))
+    if same is None:
         return Subject(faces=(*faces, face))
-    return without(Subject(faces=faces), faces.index(beside[position]))
+    return without(Subject(faces=faces), list(beside)[same])
 
 
 def without(query: Subject, position: int) -> Subject | None:
@@ -69,7 +72,7 @@ class FaceSpotter(QObject):
         if not self._session.status.items[FACES]:
             return
         own = self._player.box_at(still.time or 0) if self._session.index == FACES else None
-        chosen = [face.box for face in picks_in(self._picked(), still) if face.box]
+        chosen = list(picks_in(self._picked(), still).values())
         chosen = chosen or ([own] if own and own[2] * own[3] < 1 else [])
         show([])
         self._job = self._session.sorter.submit(Job(lambda s: face_boxes(s.db, still), show))

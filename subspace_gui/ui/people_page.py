@@ -156,6 +156,8 @@ class PeoplePage(QWidget):
     def _show_list(self) -> None:
         """The selection follows its faces, wherever an edit has put them."""
         before, row_before = self.list.selected, self.list.currentIndex().row()
+        if len(self.list.people) == 1:
+            before = []  # Until faces have been grouped, "Other faces" is all that there is.
         people = listed(self._everyone, self.filter.text().strip(), self.with_hidden.isChecked())
         with QSignalBlocker(self.list.selectionModel()):
             self.list.show_people(people)

@@ -102,7 +102,8 @@ class PersonPane(QWidget):
         self._title.setText(person_title(person) if person else f"{len(people)} people")
         if not (is_same and self.name.isModified()):
             self.name.setText((person.name or "") if person else "")
-            self.name.selectAll()
+            if self.name.hasFocus():
+                self.name.selectAll()
         self.faces.show_faces(np.concatenate([_NO_FACES, *(each.face_ids for each in people)]))
         if not is_same:
             self._show_suggestions(_NO_FACES)
@@ -135,9 +136,10 @@ class PersonPane(QWidget):
         self.remove.setEnabled(is_one and count > 0)
         total = count_of(len(self.faces.ids), "face")
         self._count.setText(f"{count:,} of {total} selected" if count else total)
-        chosen = len(self.suggested.selected_ids) or f"all {len(self.suggested.ids):,}"
-        self.accept.setText(f"Accept {chosen}")
-        self.reject.setText(f"Reject {chosen}")
+        chosen, offered = len(self.suggested.selected_ids), len(self.suggested.ids)
+        which = f" {chosen:,}" if chosen else f" all {offered:,}" * (offered > 1)
+        self.accept.setText(f"Accept{which}")
+        self.reject.setText(f"Reject{which}")
 
     def _rename(self) -> None:
         person, name = self._people[0], self.name.text().strip()

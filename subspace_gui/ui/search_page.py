@@ -139,6 +139,9 @@ class SearchPage(QWidget):
     def _step(self, step: int) -> None:
         self._place += step
         self.query_pane.show_history(self._place > 0, self._place < len(self._history) - 1)
+        if self.subject.faces or (self.subject.item and self.subject.item.box):
+            self._searched_index = FACES
+            self._session.show_index(FACES)
         self.query_pane.show_subject(self.subject)
         self._query = None
         self._run()

@@ -29,6 +29,7 @@ def import_summary(report: ImportReport) -> str:
 class Session(QObject):
     changed = Signal()
     """`status` or `index` is new."""
+    began = Signal()
     progressed = Signal(object)
     """With a list of `Progress`."""
     ended = Signal(str)
@@ -112,6 +113,7 @@ class Session(QObject):
                 progress=self._progress,
             )
         )
+        self.began.emit()
         if len(self.writer.jobs) == 1:
             self.progressed.emit([Progress("Starting")])
 

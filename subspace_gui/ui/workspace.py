@@ -65,6 +65,7 @@ class Workspace(QWidget):
         self.tabs.currentChanged.connect(self._show_page)
         for signal in (session.changed, session.progressed, session.ended):
             signal.connect(self._show_page)
+        session.began.connect(self.banner.hide)
         session.failed.connect(self.banner.say)
         self.duplicates_page.search_wanted.connect(self.search)
         self.people_page.pane.search_wanted.connect(self.search)
@@ -90,7 +91,6 @@ class Workspace(QWidget):
 
     def offer_to_add(self, paths: list[Path]) -> None:
         def add() -> None:
-            self.banner.hide()
             self.session.add(sheet.request)
             self.tabs.setCurrentIndex(LIBRARY_TAB)
 

@@ -1,0 +1,203 @@
+"""Groups, the user's decisions about them, and forgetting."""
+
+import csv
+import shutil
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from subspace_gui import Library, SubspaceError
+from subspace_gui.features.linkage import group_faces
+from subspace_gui.library.database import connect
+from subspace_gui.progress import finish
+from subspace_gui.subspace import unit_rows
+from subspace_gui.tasks import naming
+from subspace_gui.tasks.search import Searcher
+
+
+@pytest.fixture
+def library(family_library, tmp_path):
+    with Library(shutil.copytree(family_library, tmp_path / "library")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def db(library, tmp_path):
+    library.people()
+    yield (connection := connect(tmp_path / "library"))
+    connection.close()
+
+
+def group_with(library, stem):
+    return next(g for g in library.people() if any(face.path.stem == stem for face in g.faces))
+
+
+def person_with(library, db, stem):
+    wanted = group_with(library, stem).id
+    return next(person for person in Searcher(db).people.everyone() if person.id == wanted)
+
+
+def census(library):
+    groups = library.people()
+    return sorted((g.name or "", g.hidden, sorted(f.path.stem for f in g.faces)) for g in groups)
+
+
+def name_all(library):
+    for name in ("ann", "bo", "cy"):
+        library.name(group_with(library, f"{name}0").faces, name.title())
+
+
+def test_grouping_is_average_linkage(rng):
+    means = unit_rows(
+        rng.normal(size=(40, 16))[rng.integers(40, size=400)] + 0.6 * rng.normal(size=(400, 16))
+    )
+    ours = finish(group_faces(means, [[]] * 400, 0.6))
+    exact = fcluster(linkage(means, "average", "cosine"), 0.4, "distance")
+    together, expected = ours[:, None] == ours, exact[:, None] == exact
+    assert (together & expected).sum() >= 0.98 * (together | expected).sum()
+
+
+def test_faces_seen_together_are_never_one_person_even_through_others():
+    twins = unit_rows(np.ones((4, 8)) + 0.01 * np.eye(4, 8))
+    groups = finish(group_faces(twins, [[1], [1], [2], [3]], 0.9))
+    assert groups[0] != groups[1] and len(set(groups)) == 2
+
+
+def test_groups_span_photos_and_videos_largest_first(library):
+    groups = library.people()
+    assert [len(group.faces) for group in groups] == [7, 6, 6, 6, 1, 1]
+    assert {face.path.stem for face in groups[0].faces} >= {"ann0", "party", "tape"}
+
+
+def test_suggestions_are_accepted_and_rejected_for_good(library):
+    faces = group_with(library, "ann0").faces
+    library.name(faces[:3], "Ann")
+    suggested = library.suggestions("Ann")
+    assert {face.item_id for face in suggested} == {face.item_id for face in faces[3:]}
+    library.reject(suggested[:1], "Ann")
+    library.name(suggested[1:], " Ann ")
+    assert library.suggestions("Ann") == []
+    assert len(group_with(library, faces[0].path.stem).faces) == 6
+
+
+def test_every_edit_can_be_undone(library, db):
+    def person(stem):
+        return person_with(library, db, stem)
+
+    edits = [
+        lambda: naming.rename(db, person("ann0"), "Ann"),
+        lambda: naming.merge(db, [person("bo0"), person("ann0")]),
+        lambda: naming.split(db, person("ann0"), person("ann0").face_ids[:2]),
+        lambda: naming.judge(db, person("cy0"), person("cy0").face_ids[-1:], are_theirs=False),
+        lambda: naming.hide(db, [person("di0")], True),
+        lambda: naming.rename(db, person("di0"), "Ann"),
+    ]
+    history = [(census(library), edit()) for edit in edits]
+    for expected, before in reversed(history):
+        assert census(library) != expected
+        naming.undo(db, before)
+        assert census(library) == expected
+    assert library.status().labels == []
+
+
+def test_decisions_survive_retraining_and_a_change_of_describer(library, db, network):
+    name_all(library)
+    naming.hide(db, [person_with(library, db, "di0")], True)
+    library.reject([f for f in group_with(library, "bo0").faces if f.path.stem == "bo1"], "Bo")
+    decided = census(library)
+    library.learn_names()
+    library.index(face_features="builtin", train=False)
+    assert {g.name for g in library.people()} >= {"Ann", "Bo", "Cy"}
+    library.index(face_features=network, train=False)
+    assert census(library) == decided
+    assert library.suggestions("Bo") == []
+
+
+def test_names_given_under_basic_matching_survive_the_upgrade(family, network, tmp_path):
+    with Library(tmp_path / "basic") as library:
+        library.index(family, find="faces", face_features="builtin", train=False)
+        faces = [face for group in library.people() for face in group.faces]
+        library.name([f for f in faces if f.path.stem == "party" and f.box[0] > 0.6], "Cy")
+        library.index(face_features=network, train=False)
+        (face,) = next(group.faces for group in library.people() if group.name == "Cy")
+        assert face.path.stem == "party" and face.box[0] > 0.6
+        assert {face.path.stem[:2] for face in library.suggestions("Cy")} == {"cy"}
+
+
+def test_fssh_ranks_only_for_people_that_it_knows(library, family):
+    before = [(hit.item.id, hit.hamming) for hit in library.query(family / "di0.jpg").hits]
+    name_all(library)
+    report = library.learn_names()
+    assert (report.names, report.held_out, report.after) == (3, 6, 1)
+    known, stranger = library.query(family / "bo0.jpg"), library.query(family / "di0.jpg")
+    assert known.hasher.method == "fssh-ts" and [hit.label for hit in known.hits[:6]] == ["Bo"] * 6
+    assert [(hit.item.id, hit.hamming) for hit in stranger.hits] == before
+
+
+def test_a_holiday_folder_is_not_a_person(family, network, tmp_path):
+    for folder, pattern in (("Paris", "[bc]?0.jpg"), ("Ann", "ann*")):
+        (tmp_path / "photos" / folder).mkdir(parents=True)
+        for path in family.glob(pattern):
+            shutil.copy(path, tmp_path / "photos" / folder)
+    with Library(tmp_path / "other") as library:
+        library.index(
+            tmp_path / "photos", find="both", labels="folders", face_features=network, train=False
+        )
+        assert [group.name for group in library.people()] == ["Ann", None, None]
+        library.name(library.people()[0].faces, "Anne")
+        library.index(train=False)
+        assert library.query(family / "ann0.jpg", index="faces").hits[0].labels == ("Anne",)
+
+
+def traces(db, item_ids):
+    """Pieces of the faces' vectors and thumbnails, as they are stored and as FSSH holds them."""
+    rows = db.execute(
+        "SELECT vectors, image FROM pieces JOIN frames ON frames.piece_id = id"
+        f" JOIN thumbnails ON thumbnails.piece_id = id WHERE item_id IN {tuple(item_ids)}"
+    ).fetchall()
+    as_anchors = [np.frombuffer(vectors, "<f2", 8).astype("<f4").tobytes() for vectors, _ in rows]
+    return [*(v[:16] for v, _ in rows), *(image[-40:-10] for _, image in rows), *as_anchors]
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.iterdir())
+
+
+def test_forgetting_leaves_no_trace_and_lasts(library, db, network, tmp_path):
+    name_all(library)
+    library.name(faces := group_with(library, "ann0").faces, "Annabelle")
+    library.learn_names()
+    shutil.copy(db.folder / "library.sqlite", db.folder / "library-format-1.backup")
+    wanted = [*traces(db, [face.item_id for face in faces]), b"Annabelle"]
+    assert sum(trace in on_disk(db.folder) for trace in wanted) > 0.8 * len(wanted)
+    library.forget("Annabelle")
+    assert not [trace for trace in wanted if trace in on_disk(db.folder)]
+    assert library.status().hashers["faces"].method == "fssh-ts"
+
+    left = census(library)
+    library.index(face_features="builtin", train=False)
+    library.index(face_features=network, train=False)
+    assert census(library) == left and len(left) == 5
+    with pytest.raises(SubspaceError, match="Nobody"):
+        library.forget("Annabelle")
+
+
+def test_removing_a_root_leaves_no_trace(library, db, family, real_data):
+    name_all(library)
+    ids = [face.item_id for group in library.people() for face in group.faces]
+    library.index(real_data / "lfw/gallery/person009", find="faces", train=False)
+    library.learn_names()
+    wanted = traces(db, ids)
+    library.remove(family)
+    assert not [trace for trace in wanted if trace in on_disk(db.folder)]
+    assert (library.status().labels, list(library.status().hashers)) == ([], ["faces"])
+
+
+def test_names_are_exported_as_text(library, tmp_path):
+    library.name(group_with(library, "ann0").faces, '=Zoë "A", B')
+    assert library.export_names(tmp_path / "names.csv").faces == 7
+    with (tmp_path / "names.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert {row["name"] for row in rows} == {'\'=Zoë "A", B'}
+    assert [row["path"][-8:] for row in rows if row["end"]] == ["tape.mp4"]

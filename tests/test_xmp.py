@@ -1,0 +1,112 @@
+"""Names in XMP face regions, in and beside photos."""
+
+import os
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from subspace_gui import Library, boxes
+from subspace_gui.errors import UnreadableMedia
+from subspace_gui.media.xmp import read_regions
+
+PACKET = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
+<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+<rdf:Description rdf:about="" xmlns:m="http://www.metadataworkinggroup.com/schemas/regions/"
+ xmlns:a="http://ns.adobe.com/xmp/sType/Area#" xmlns:MP="http://ns.microsoft.com/photo/1.2/"
+ xmlns:MPRI="http://ns.microsoft.com/photo/1.2/t/RegionInfo#"
+ xmlns:MPReg="http://ns.microsoft.com/photo/1.2/t/Region#">{}</rdf:Description>
+</rdf:RDF></x:xmpmeta><?xpacket end="w"?>"""
+REGIONS = """<m:Regions rdf:parseType="Resource">
+<m:RegionList><rdf:Bag>{}</rdf:Bag></m:RegionList></m:Regions>"""
+AS_ATTRIBUTES = """<rdf:li><rdf:Description m:Name="{name}" m:Type="Face">
+<m:Area a:x="{x}" a:y="{y}" a:w="{w}" a:h="{h}"/></rdf:Description></rdf:li>"""
+AS_ELEMENTS = """<rdf:li rdf:parseType="Resource"><m:Area rdf:parseType="Resource">
+<a:h>{h}</a:h><a:unit>normalized</a:unit><a:w>{w}</a:w><a:x>{x}</a:x><a:y>{y}</a:y></m:Area>
+<m:Name>{name}</m:Name><m:Type>Face</m:Type></rdf:li>"""
+MICROSOFT = """<MP:RegionInfo rdf:parseType="Resource"><MPRI:Regions><rdf:Bag>
+<rdf:li MPReg:PersonDisplayName="Zoë &amp; co" MPReg:Rectangle="0.4, 0.2, 0.2, 0.4"/>
+</rdf:Bag></MPRI:Regions></MP:RegionInfo>"""
+CY = np.array([0.775, 0.24, 0.115, 0.3])
+
+
+def packet(name, box, form=AS_ATTRIBUTES):
+    (x, y), (w, h) = boxes.centre(box), box[2:]
+    return PACKET.format(REGIONS.format(form.format(name=name, x=x, y=y, w=w, h=h))).encode()
+
+
+def named(library):
+    return {g.name: boxes.centre(g.faces[0].box) for g in library.people() if g.name}
+
+
+def test_every_way_of_writing_a_region_reads_the_same():
+    box = np.array([0.4, 0.2, 0.2, 0.4])
+    forms = [packet("Zoe\u0308 &amp; co", box, form) for form in (AS_ATTRIBUTES, AS_ELEMENTS)]
+    for written in (*forms, PACKET.format(MICROSOFT).encode() + b"\0"):
+        ((name, found),) = read_regions(written, None)
+        assert (name, found) == ("Zoë & co", pytest.approx(box))
+    assert read_regions(packet("Rex", box).replace(b'"Face"', b'"Pet"'), None) == []
+    with pytest.raises(UnreadableMedia, match="damaged"):
+        read_regions(packet("Zoë", box).replace(b"0.4", b"nan"), None)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_boxes_turn_as_pictures_do(orientation):
+    stored = Image.new("L", (100, 50))
+    stored.paste(255, (10, 5, 30, 20))
+    stored.getexif()[274] = orientation
+    shown = ImageOps.exif_transpose(stored)
+    left, top, right, bottom = np.divide(shown.getbbox(), shown.size * 2)
+    box = boxes.upright(original := np.array([0.1, 0.1, 0.2, 0.3]), orientation)
+    assert box == pytest.approx([left, top, right - left, bottom - top])
+    assert boxes.as_stored(box, orientation) == pytest.approx(original)
+
+
+@pytest.mark.parametrize("drawn_on", ["stored", "upright"])
+def test_embedded_names_reach_the_right_face_of_a_turned_photo_and_come_out_again(
+    library, family, network, tmp_path, drawn_on
+):
+    (exif := Image.Exif())[274] = 6
+    box = boxes.as_stored(CY, 6) if drawn_on == "stored" else CY
+    sideways = Image.open(family / "party.jpg").rotate(90, expand=True)
+    (photos := tmp_path / "photos").mkdir()
+    sideways.save(photos / "a.jpg", exif=exif, xmp=packet("Cy &lt;3", box))
+    library.index(photos, find="faces", face_features=network, train=False)
+    assert named(library) == {"Cy <3": pytest.approx(boxes.centre(CY), abs=0.03)}
+    assert library.status().items["faces"] == 3
+
+    out = tmp_path / "out"
+    assert library.export_names(out).faces == 1
+    ((name, saved),) = read_regions(None, out / "a.jpg.xmp")
+    assert name == "Cy <3" and boxes.overlap(saved, boxes.as_stored(CY, 6)) > 0.6
+    sideways.save(out / "a.jpg", exif=exif)
+    with Library(tmp_path / "second") as second:
+        second.index(out, find="faces", face_features=network, train=False)
+        assert list(named(second)) == ["Cy <3"]
+
+
+@pytest.mark.parametrize("sidecar_name", ["a.jpg.xmp", "a.xmp", "a.XMP"])
+def test_sidecars_are_followed_and_the_user_has_the_last_word(
+    library, family, network, tmp_path, sidecar_name
+):
+    (photos := tmp_path / "photos").mkdir()
+    Image.open(family / "party.jpg").save(photos / "a.jpg", xmp=packet("Old", CY))
+    library.index(photos, find="faces", face_features=network, train=False)
+
+    def rescan_with(content, stamp):
+        (photos / sidecar_name).write_bytes(content)
+        os.utime(photos / sidecar_name, (stamp, stamp))
+        return [problem.reason for problem in library.index(train=False).problems]
+
+    assert (rescan_with(packet("Cy", CY), 1), library.status().labels) == ([], ["Cy"])
+    assert sidecar_name in rescan_with(packet("Cy", CY)[:400], 2)[0]
+    assert library.status().items["faces"] == 3
+    rescan_with(packet("Cy", CY), 3)
+    library.name(next(group.faces for group in library.people() if group.name), "Cyrus")
+    rescan_with(packet("Si", CY), 4)
+    assert list(named(library)) == ["Cyrus"]
+
+    theirs = (photos / sidecar_name).read_bytes()
+    assert len(library.export_names(photos).skipped) == (sidecar_name == "a.jpg.xmp")
+    assert (photos / sidecar_name).read_bytes() == theirs
