@@ -1,4 +1,7 @@
-"""Makes the pictures in docs/images from the sample. It needs a screen, or xvfb-run."""
+"""Makes the pictures in docs/images from the sample and from Intel's sample videos.
+
+It needs a screen, or xvfb-run. The videos are test data: see docs/benchmarks.md.
+"""
 
 import os
 import tempfile
@@ -9,6 +12,7 @@ import cv2
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
+from subspace_gui.choices import FACES
 from subspace_gui.folders import data_folder
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.media.sampling import sample_evenly
@@ -16,7 +20,7 @@ from subspace_gui.media.video import Video
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from subspace_gui.ui.theme import apply_theme
-from subspace_gui.ui.workspace import DUPLICATES_TAB, LIBRARY_TAB
+from subspace_gui.ui.workspace import DUPLICATES_TAB, LIBRARY_TAB, PEOPLE_TAB
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
@@ -68,6 +72,20 @@ def main(app: QApplication) -> None:
     workspace.tabs.setCurrentIndex(DUPLICATES_TAB)
     wait(800)
     save("duplicates")
+
+    if assets := os.environ.get("SUBSPACE_TEST_ASSETS"):
+        os.environ["SUBSPACE_MODELS"] = f"{assets}/models"
+        network = {FACES: f"{assets}/models/face-resnet"}
+        session.add(ImportRequest([Path(assets, "data/face-videos")], FACES, describers=network))
+        wait(0)
+        workspace.tabs.setCurrentIndex(PEOPLE_TAB)
+        wait(300)
+        workspace.people_page.strictness.setValue(4)
+        wait(600)
+        workspace.people_page.list.select(1)
+        workspace.activity.say("")
+        wait(600)
+        save("people")
     window.close()
 
 

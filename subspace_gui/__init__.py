@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from subspace_gui.api import Filter, Library
 
 __all__ = ["Filter", "Library", "SubspaceError"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> object:

@@ -17,7 +17,6 @@ from subspace_gui.tasks.readiness import take_models_from
 from tests.made_media import scene, still, write_picture
 
 CARD = f"""
-name = "tiny"
 size = 112
 channels = "rgb"
 mean = 0

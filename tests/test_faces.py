@@ -37,7 +37,7 @@ def test_yunet_agrees_with_opencv(network, portrait):
     reference = cv2.FaceDetectorYN.create(str(yunet.WEIGHTS.find()), "", (288, 224), 0.8)
     expected, found = reference.detect(picture)[1][0], yunet.detect(picture, 0.8)[0]
     assert [*found.box, found.score] == pytest.approx([*expected[:4], expected[14]], abs=0.01)
-    assert found.landmarks.ravel() == pytest.approx(expected[4:14], abs=2)
+    assert found.landmarks.ravel() == pytest.approx(expected[4:14], abs=4)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ def test_a_released_library_opens_whole(tmp_path, version):
         face = write_picture(tmp_path / "face.png", face_crop(1, 9))
         results = library.query(face, index="faces")
         assert (results.hits[0].label, results.hasher.method) == ("person1", "fssh-ts")
+        people = {group.name: group.hidden for group in library.people()}
+        assert people == {"person0": version > 1, "person1": False}
 
     db = connect(tmp_path / "library")
     assert pieces.thumbnail(db, scene.item.piece_id)

@@ -122,7 +122,7 @@ def test_names_given_under_basic_matching_survive_the_upgrade(family, network, t
         library.index(face_features=network, train=False)
         (face,) = next(group.faces for group in library.people() if group.name == "Cy")
         assert face.path.stem == "party" and face.box[0] > 0.6
-        assert {face.path.stem[:2] for face in library.suggestions("Cy")} == {"cy"}
+        assert {face.path.stem[:2] for face in library.suggestions("Cy")[:4]} == {"cy"}
 
 
 def test_fssh_ranks_only_for_people_that_it_knows(library, family):

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @library_argument
 @json_option
 def people_command(library: Path, as_json: bool) -> None:
-    """List named people and automatic groups of faces, largest first."""
+    """List people and groups of faces, largest first."""
     with subspace_gui.Library(library, create=False) as opened, progress_bar() as show:
         groups = opened.people(on_progress=show)
     if as_json:

@@ -17,7 +17,6 @@ GRAPH_FILE = "model.onnx"
 class ModelCard:
     """See docs/people.md for the fields."""
 
-    name: str
     size: int
     channels: str
     mean: float | list[float]
@@ -35,7 +34,6 @@ SFACE_WEIGHTS = Model(
     "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
 )
 SFACE_CARD = ModelCard(
-    "sface",
     112,
     "rgb",
     0.0,
@@ -81,7 +79,6 @@ def _numbers(value: object, *shapes: tuple[int, ...]) -> bool:
 _PER_CHANNEL = (lambda value: _numbers(value, (), (3,)), "a number, or one for each channel")
 _COSINE = (lambda value: _numbers(value, ()) and 0 < value < 1, "a number between 0 and 1")
 _RULES = {
-    "name": (lambda value: isinstance(value, str) and value.isprintable(), "text"),
     "size": (lambda value: type(value) is int and 16 <= value <= 1024, "16 to 1024 pixels"),
     "channels": (lambda value: value in ("rgb", "bgr"), '"rgb" or "bgr"'),
     "mean": _PER_CHANNEL,

@@ -120,6 +120,8 @@ def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.
         half = picture.shape[1] // 2, picture.shape[0] // 2
         even = picture[: 2 * half[1], : 2 * half[0]]
         picture = cv2.resize(even, half, interpolation=cv2.INTER_AREA)
+    if size == picture.shape[1::-1] and picture.base is None:
+        return picture
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
