@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from subspace_gui.errors import SubspaceError
 
 if TYPE_CHECKING:
-    from subspace_gui.api import Filter, Library
+    from subspace_gui.api import Filter, Library, evaluate
 
-__all__ = ["Filter", "Library", "SubspaceError"]
+__all__ = ["Filter", "Library", "SubspaceError", "evaluate"]
 __version__ = "0.2.0"
 
 

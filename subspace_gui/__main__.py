@@ -7,10 +7,10 @@ from pathlib import Path
 
 import click
 
-from subspace_gui.cli import people
+from subspace_gui.cli import evaluate, people
 from subspace_gui.cli.commands import program
 
-for command in people.COMMANDS:
+for command in (*people.COMMANDS, evaluate.evaluate_command):
     program.add_command(command)
 
 

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from subspace_gui.choices import FACES, SCENES
+from subspace_gui.errors import SubspaceError
+from subspace_gui.evaluation.plan import Plan
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import connect, plain_errors
 from subspace_gui.library.faces import Appearance, appearances
@@ -23,6 +26,9 @@ from subspace_gui.tasks.status import Status, library_status
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.tasks.teaching import TeachingReport, learn_names
 from subspace_gui.tasks.training import TrainingReport
+
+if TYPE_CHECKING:
+    from subspace_gui.evaluation.results import Evaluation
 
 PathLike: TypeAlias = str | os.PathLike[str]
 OnProgress: TypeAlias = Callable[[Progress], object] | None
@@ -90,10 +96,11 @@ class Library:
         bits: int = TrainingSettings.bits,
         seed: int = TrainingSettings.seed,
         index: str | None = None,
+        as_printed: bool = False,
         on_progress: OnProgress = None,
     ) -> TrainingReport:
         """Train a hasher and make it the active one."""
-        settings = TrainingSettings(method, bits, seed)
+        settings = TrainingSettings(method, bits, seed, as_printed=as_printed)
         return self._run(training.train(self._db, index, settings), on_progress)
 
     def query(
@@ -137,7 +144,13 @@ class Library:
 
     def name(self, faces: Iterable[Appearance], name: str) -> None:
         with plain_errors(self._db.folder):
-            naming.name_faces(self._db, [face.item_id for face in faces], name)
+            ids = {face.item_id for face in faces}
+            everyone = (each for each in self._searcher.people.everyone() if each.label_id)
+            person = next((each for each in everyone if ids == set(each.face_ids.tolist())), None)
+            if person and name.strip():
+                naming.rename(self._db, person, name)
+            else:
+                naming.name_faces(self._db, ids, name)
 
     def reject(self, faces: Iterable[Appearance], name: str) -> None:
         """Say that faces are not this person's."""
@@ -166,3 +179,36 @@ class Library:
     def _run(self, task: Task[Result], on_progress: OnProgress) -> Result:
         with plain_errors(self._db.folder):
             return finish(task, on_progress)
+
+
+def evaluate(
+    source: PathLike,
+    *,
+    index: str | None = None,
+    methods: Iterable[str] | None = None,
+    bits: Iterable[int] = Plan.bits,
+    query_dims: Iterable[int] = Plan.query_dims,
+    seed: int = Plan.seed,
+    seeds: int = Plan.seeds,
+    variant: str = Plan.variant,
+    depth: int = Plan.depth,
+    scene_features: str | None = None,
+    repeat: int | None = None,
+    on_progress: OnProgress = None,
+) -> "Evaluation":
+    """Compare methods on a library, which saves the run, or on an `.npz` or `.mat` file."""
+    # Imported here so that searching does not wait for it.
+    from subspace_gui.tasks import evaluating
+
+    path = Path(source)
+    plan = Plan(tuple(methods or ()), tuple(bits), tuple(query_dims), seed, seeds, variant, depth)
+    if not path.is_dir() and (path.is_file() or path.suffix) and repeat is None:
+        return finish(evaluating.evaluate_array(path, scene_features, plan), on_progress)
+    if scene_features:
+        raise SubspaceError("A library is evaluated on the features that it was indexed with.")
+    with closing(connect(path)) as db, plain_errors(path):
+        if repeat is None:
+            task = evaluating.evaluate_library(db, index, plan)
+        else:
+            task = evaluating.repeat_run(db, evaluating.load_run(db, repeat))
+        return finish(evaluating.and_save(db, task), on_progress)

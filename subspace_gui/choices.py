@@ -8,6 +8,7 @@ INDEXES = (SCENES, FACES)
 FIND = (*INDEXES, "both")
 DESCRIBERS = {SCENES: ("builtin", "dinov2", "gradients"), FACES: ("sface", "builtin")}
 """The first of each is the default."""
+ARRAY_FEATURES = (*DESCRIBERS[SCENES], "pixels")
 SAMPLING = ("quick", "auto", "thorough")
 RANKINGS = ("refined", "hamming", "exact")
 FOLDER_LABELS = "folders"

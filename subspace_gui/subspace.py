@@ -53,6 +53,8 @@ def fit_subspace(
     kept = strengths > weakest * strengths[0]
     weights = strengths[kept] ** weight_power
     weights /= np.sum(weights**4) ** 0.25
+    # PCA's signs are arbitrary. Methods made for vectors need the first axis to point their way.
+    weights *= np.where(directions[kept] @ vectors.sum(axis=0) < 0, -1, 1)
     return (directions[kept] * weights[:, None]).astype(np.float32)
 
 
@@ -81,14 +83,16 @@ class Subspaces:
         """One 1-d subspace for each vector."""
         return cls(unit_rows(vectors), np.ones(len(vectors), int))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Subspaces"]) -> Self:
+        axes = np.concatenate([part.axes for part in parts])
+        return cls(axes, np.concatenate([part.dimensions for part in parts]))
+
     def __len__(self) -> int:
         return len(self.dimensions)
 
     def __add__(self, other: Self) -> Self:
-        return type(self)(
-            np.concatenate([self.axes, other.axes]),
-            np.concatenate([self.dimensions, other.dimensions]),
-        )
+        return self.joined([self, other])
 
     @property
     def starts(self) -> np.ndarray:

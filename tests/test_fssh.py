@@ -19,7 +19,7 @@ def case(request, rng):
     L = np.array([np.isin(range(5), own) for own in labels], float)
     phi = rng.random((60, 12))
     return SimpleNamespace(
-        problem=FsshProblem(phi, labels, mu=MU, theta=THETA, ridge=0),
+        problem=FsshProblem(phi, phi.T @ phi, labels, mu=MU, theta=THETA, ridge=0),
         phi=phi,
         L=L,
         S=np.where(L @ L.T > 0, 1.0, -1.0),
@@ -71,6 +71,6 @@ def test_loss_is_equation_3_and_every_step_lowers_it(case):
 
 def test_two_step_hash_function_is_equation_16(case):
     labels = [np.flatnonzero(row).tolist() for row in case.L]
-    problem = FsshProblem(case.phi, labels, mu=MU, theta=THETA, ridge=0.7)
+    problem = FsshProblem(case.phi, case.phi.T @ case.phi, labels, mu=MU, theta=THETA, ridge=0.7)
     expected = inv(case.phi.T @ case.phi + 0.7 * np.eye(12)) @ case.phi.T @ case.B
     assert FsshTwoStep._hash_function(problem, case.W, case.B) == pytest.approx(expected)

@@ -4,8 +4,8 @@ import pytest
 from subspace_gui.errors import CannotTrain
 from subspace_gui.hashing import hamming
 from subspace_gui.hashing.hasher import TrainingSet
-from subspace_gui.hashing.methods import METHODS
-from subspace_gui.hashing.settings import METHOD_TITLES, TrainingSettings
+from subspace_gui.hashing.methods import HASHERS, hasher_class
+from subspace_gui.hashing.settings import ALL_TITLES, METHOD_TITLES, TrainingSettings
 from subspace_gui.progress import finish
 from subspace_gui.subspace import Subspaces, fit_subspace
 
@@ -28,14 +28,15 @@ def training_set(sets):
 
 
 def fit(method, data, **settings):
-    return finish(METHODS[method].fit(data, TrainingSettings(method, **settings)))
+    chosen = TrainingSettings(method, **settings)
+    return finish(hasher_class(chosen).fit(data, chosen))
 
 
 def test_every_method_has_a_title():
-    assert METHODS.keys() == METHOD_TITLES.keys()
+    assert {*HASHERS, "exact"} == ALL_TITLES.keys()
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHOD_TITLES)
 def test_unseen_queries_of_any_dimension_land_on_their_set(rng, method):
     hasher, codes = fit(method, training_set(draw(rng, 40)), bits=32)
     for n_vectors in (1, 4, 13):
@@ -43,23 +44,23 @@ def test_unseen_queries_of_any_dimension_land_on_their_set(rng, method):
         assert [hamming.distances(q[None], codes).argmin() for q in queries] == list(range(8))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHOD_TITLES)
 def test_a_seed_repeats_and_a_saved_hasher_encodes_alike(rng, method):
     data = training_set(draw(rng, 10))
     first, second = (fit(method, data, bits=20, seed=3)[0] for _ in range(2))
-    restored = METHODS[method].from_bytes(second.to_bytes())
+    restored = HASHERS[method].from_bytes(second.to_bytes())
     assert np.array_equal(first.encode(data.frames), restored.encode(data.frames))
     assert first.encode(data.items).shape == (8, 3)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHOD_TITLES)
 @pytest.mark.parametrize("n_items", [1, 5])
 def test_one_item_or_identical_items_are_refused_plainly(rng, method, n_items):
     with pytest.raises(CannotTrain, match=r"identical|at least two"):
         fit(method, training_set([rng.normal(size=(1, 20))] * n_items))
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", METHOD_TITLES)
 @pytest.mark.parametrize("copies", [1, 9])
 def test_one_odd_item_out_is_enough(rng, method, copies):
     data = training_set([rng.normal(size=(1, 20))] * copies + [rng.normal(size=(1, 20))])

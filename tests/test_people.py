@@ -3,6 +3,7 @@
 import csv
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -14,6 +15,7 @@ from subspace_gui.progress import finish
 from subspace_gui.subspace import unit_rows
 from subspace_gui.tasks import naming
 from subspace_gui.tasks.search import Searcher
+from tests.made_media import write_picture
 
 
 @pytest.fixture
@@ -201,3 +203,57 @@ def test_names_are_exported_as_text(library, tmp_path):
         rows = list(csv.DictReader(file))
     assert {row["name"] for row in rows} == {'\'=Zoë "A", B'}
     assert [row["path"][-8:] for row in rows if row["end"]] == ["tape.mp4"]
+
+
+@pytest.fixture
+def albums(family, network, tmp_path):
+    """A library of three portraits each in Ann/ and Bo/, and their folder."""
+    for number, stem in enumerate(("ann0", "ann1", "ann2", "bo0", "bo1", "bo2"), start=1):
+        (folder := tmp_path / "albums" / stem[:-1].title()).mkdir(parents=True, exist_ok=True)
+        shutil.copy(family / f"{stem}.jpg", folder / f"{number}.jpg")
+    with Library(tmp_path / "other") as library:
+        library.index(tmp_path / "albums", find="faces", face_features=network, train=False)
+        yield library, tmp_path / "albums"
+
+
+def named(library):
+    return {g.name: sorted(face.path.stem for face in g.faces) for g in library.people() if g.name}
+
+
+def test_names_follow_renumbered_and_cropped_files_but_not_replaced_ones(albums, family):
+    library, folder = albums
+    library.name(group_with(library, "1").faces, "Ann")
+    for number in (3, 2, 1):
+        (folder / f"Ann/{number}.jpg").rename(folder / f"Ann/{number + 1}.jpg")
+    shutil.copy(family / "cy0.jpg", folder / "Ann/1.jpg")
+    assert library.index(train=False).files_read == 1
+    assert named(library) == {"Ann": ["2", "3", "4"]}
+
+    shutil.copy(family / "di0.jpg", folder / "Ann/2.jpg")
+    write_picture(
+        folder / "Ann/3.jpg", np.pad(cv2.imread(folder / "Ann/3.jpg"), [(0, 0), (400, 0), (0, 0)])
+    )
+    library.index(train=False)
+    assert named(library) == {"Ann": ["3", "4"]}
+
+
+def test_a_rejection_outlasts_renaming_and_forgetting(albums):
+    library, _ = albums
+    library.index(labels="folders", train=False)
+    library.reject([f for f in group_with(library, "1").faces if f.path.stem == "1"], "Ann")
+    library.name(group_with(library, "2").faces, "Anne")
+    assert (named(library)["Anne"], library.suggestions("Anne")) == (["2", "3"], [])
+    assert "Ann" not in named(library)
+    library.reject([f for f in group_with(library, "4").faces if f.path.stem == "4"], "Bo")
+    library.forget("Bo")
+    library.index(train=False)
+    assert list(named(library)) == ["Anne"] and "Bo" not in library.status().labels
+
+
+def test_one_face_with_its_own_name_neither_renames_its_set_nor_goes_with_it(albums):
+    library, _ = albums
+    library.name([f for f in group_with(library, "1").faces if f.path.stem == "1"], "Twin")
+    library.index(labels="folders", sets=True, train=False)
+    assert list(named(library)) == ["Ann", "Bo"]
+    library.forget("Ann")
+    assert named(library)["Twin"] == ["1"]

@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 
 from subspace_gui import Library, boxes
 from subspace_gui.errors import UnreadableMedia
+from subspace_gui.media.files import find_sidecars
 from subspace_gui.media.xmp import read_regions
 
 PACKET = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
@@ -44,11 +45,11 @@ def test_every_way_of_writing_a_region_reads_the_same():
     box = np.array([0.4, 0.2, 0.2, 0.4])
     forms = [packet("Zoe\u0308 &amp; co", box, form) for form in (AS_ATTRIBUTES, AS_ELEMENTS)]
     for written in (*forms, PACKET.format(MICROSOFT).encode() + b"\0"):
-        ((name, found),) = read_regions(written, None)
+        ((name, found),) = read_regions(written)
         assert (name, found) == ("Zoë & co", pytest.approx(box))
-    assert read_regions(packet("Rex", box).replace(b'"Face"', b'"Pet"'), None) == []
+    assert read_regions(packet("Rex", box).replace(b'"Face"', b'"Pet"')) == []
     with pytest.raises(UnreadableMedia, match="damaged"):
-        read_regions(packet("Zoë", box).replace(b"0.4", b"nan"), None)
+        read_regions(packet("Zoë", box).replace(b"0.4", b"nan"))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -78,7 +79,7 @@ def test_embedded_names_reach_the_right_face_of_a_turned_photo_and_come_out_agai
 
     out = tmp_path / "out"
     assert library.export_names(out).faces == 1
-    ((name, saved),) = read_regions(None, out / "a.jpg.xmp")
+    ((name, saved),) = read_regions(None, [out / "a.jpg.xmp"])
     assert name == "Cy <3" and boxes.overlap(saved, boxes.as_stored(CY, 6)) > 0.6
     sideways.save(out / "a.jpg", exif=exif)
     with Library(tmp_path / "second") as second:
@@ -110,3 +111,20 @@ def test_sidecars_are_followed_and_the_user_has_the_last_word(
     theirs = (photos / sidecar_name).read_bytes()
     assert len(library.export_names(photos).skipped) == (sidecar_name == "a.jpg.xmp")
     assert (photos / sidecar_name).read_bytes() == theirs
+
+
+def test_a_sidecar_without_names_hides_nothing(tmp_path):
+    (tmp_path / "a.jpg.xmp").write_text(PACKET.format(""), "utf-8")
+    (tmp_path / "a.xmp").write_bytes(packet("Cy", CY))
+    assert [name for name, _ in read_regions(None, find_sidecars(tmp_path / "a.jpg"))] == ["Cy"]
+
+
+def test_exporting_again_takes_back_a_rejected_name(library, family, network, tmp_path):
+    library.index(family, find="faces", face_features=network, train=False)
+    library.name(faces := [f for f in library.people()[0].faces if f.start is None], "Ann")
+    library.export_names(tmp_path / "out")
+    library.reject(faces[:1], "Ann")
+    library.export_names(tmp_path / "out")
+    assert {path.name for path in tmp_path.glob("out/*")} == {
+        f"{f.path.name}.xmp" for f in faces[1:]
+    }

@@ -13,7 +13,7 @@ from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSetting
 
 PATH_TYPE = click.Path(path_type=Path, readable=False)
 library_argument = click.argument("library", type=PATH_TYPE)
-_index = click.option(
+index_option = click.option(
     "--in", "index", type=click.Choice(INDEXES), help="Needed if both indexes are filled."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
@@ -94,10 +94,11 @@ def remove_command(library: Path, path: Path) -> None:
 
 @program.command("train")
 @library_argument
-@_index
+@index_option
 @click.option("--method", type=click.Choice(list(METHOD_TITLES)), default=TrainingSettings.method)
 @click.option("--bits", type=click.IntRange(*LIMITS["bits"]), default=TrainingSettings.bits)
 @click.option("--seed", type=click.IntRange(*LIMITS["seed"]), default=TrainingSettings.seed)
+@click.option("--as-printed", is_flag=True, help="Without our changes to the method.")
 def train_command(library: Path, **options: Any) -> None:
     """Train a hasher and make it the active one."""
     with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
@@ -108,7 +109,7 @@ def train_command(library: Path, **options: Any) -> None:
 @program.command("query")
 @library_argument
 @click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=PATH_TYPE)
-@_index
+@index_option
 @click.option("--top", type=click.IntRange(min=1), default=10, help="How many hits to list.")
 @click.option(
     "--ranking",

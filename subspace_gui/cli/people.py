@@ -25,6 +25,9 @@ def people_command(library: Path, as_json: bool) -> None:
     """List people and groups of faces, largest first."""
     with subspace_gui.Library(library, create=False) as opened, progress_bar() as show:
         groups = opened.people(on_progress=show)
+    if not groups:
+        click.echo("The library has no faces. `status` says if any are waiting.", err=True)
+        return
     if as_json:
         for group in groups:
             click.echo(json.dumps(_record(group)))

@@ -8,7 +8,7 @@ import numpy as np
 from subspace_gui.choices import DESCRIBERS, FACES, SCENES
 from subspace_gui.errors import ModelUnavailable, SubspaceError, UnreadableMedia
 from subspace_gui.features.describer import Describer
-from subspace_gui.features.dinov2 import Dinov2
+from subspace_gui.features.dinov2 import Dinov2, FirstDinov2
 from subspace_gui.features.face_builtin import FaceBuiltin
 from subspace_gui.features.face_describer import FaceDescriber
 from subspace_gui.features.face_network import FolderNetwork, SFace
@@ -52,6 +52,8 @@ def describer_for(stored: DescriberId) -> Describer:
     """The describer that made a library's vectors."""
     if stored.name == GivenVectors.name:
         return GivenVectors(stored.n_features)
+    if stored == FirstDinov2.id:
+        return FirstDinov2()
     describer = describer_named(stored.index, stored.folder or stored.name)
     if describer.id != stored and stored.folder:
         raise ModelUnavailable(f"The model in {stored.folder} has changed. Rescan the library.")

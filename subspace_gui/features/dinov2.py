@@ -1,6 +1,6 @@
 """A scene describer for similar content, and for footage filmed off a screen."""
 
-from functools import cached_property
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 SIDE = 126
+# The network cannot make out a tiny picture unless it is enlarged to the size that it learned on.
+_SIDE_FOR_TINY = 224
+_LARGEST_TINY = 64
 WEIGHTS = Model(
     "DINOv2",
     "facebook/dinov2-small",
@@ -32,44 +35,54 @@ _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-def network_input(picture: np.ndarray) -> np.ndarray:
+def network_input(picture: np.ndarray, side: int = SIDE) -> np.ndarray:
     """The whole picture, squeezed square: cropping it would hide its edges from searches."""
-    method = cv2.INTER_AREA if min(picture.shape[:2]) >= SIDE else cv2.INTER_CUBIC
-    rgb = cv2.resize(picture, (SIDE, SIDE), interpolation=method)[..., ::-1]
+    method = cv2.INTER_AREA if min(picture.shape[:2]) >= side else cv2.INTER_CUBIC
+    rgb = cv2.resize(picture, (side, side), interpolation=method)[..., ::-1]
     return np.ascontiguousarray(((rgb - _MEAN) / _DEVIATION).transpose(2, 0, 1)[None])
 
 
 class Dinov2(Describer):
-    id = DescriberId(SCENES, "dinov2", 1, 384)
+    id = DescriberId(SCENES, "dinov2", 2, 384)
     set_weight_power = 1.0
     cut_cosine = 0.5
     good_match = 0.55
     copy_cosine = 0.93
     models = (WEIGHTS,)
+    _side_for_tiny = _SIDE_FOR_TINY
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
+        side = self._side_for_tiny if max(picture.shape[:2]) <= _LARGEST_TINY else SIDE
         picture = trim_bars(picture)
         if is_flat(picture):
             return np.zeros(self.id.n_features, np.float32)
-        return unit_rows(self._session.run(None, {"pixels": network_input(picture)})[0][0])
+        return unit_rows(_session(side).run(None, {"pixels": network_input(picture, side)})[0][0])
 
     def retouches(self, picture: np.ndarray) -> list[Retouch]:
         # A dark picture on a screen in a dark room has no outline to find.
         return screens(picture) + zooms(0.75, 1) + zooms(0.5, 1) + zooms(0.6, 2)
 
     def prepare(self) -> None:
-        self._graph_file()
-
-    def _graph_file(self) -> Path:
-        return derived_graph(WEIGHTS, f"describer-{self.id.version}.onnx", _build)
-
-    @cached_property
-    def _session(self) -> "InferenceSession":
-        return open_session(self._graph_file())
+        _graph_file(SIDE)
 
 
-def _build(weights: bytes) -> bytes:
-    # Imported here because ONNX is slow to load, and only ever needed once.
-    from subspace_gui.features.dinov2_graph import build
+class FirstDinov2(Dinov2):
+    """For libraries whose files have not been read again."""
 
-    return build(weights, SIDE)
+    id = DescriberId(SCENES, "dinov2", 1, 384)
+    _side_for_tiny = SIDE
+
+
+@cache
+def _session(side: int) -> "InferenceSession":
+    return open_session(_graph_file(side))
+
+
+def _graph_file(side: int) -> Path:
+    def build(weights: bytes) -> bytes:
+        # Imported here because ONNX is slow to load, and only ever needed once.
+        from subspace_gui.features import dinov2_graph
+
+        return dinov2_graph.build(weights, side)
+
+    return derived_graph(WEIGHTS, "describer-1.onnx" if side == SIDE else f"at-{side}.onnx", build)

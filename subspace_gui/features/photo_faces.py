@@ -66,7 +66,7 @@ def _as_shown(regions: Sequence[Region], orientation: int, faces: list[Face]) ->
     found = np.array([face.box for face in faces])
     turned = [Region(name, boxes.upright(box, orientation)) for name, box in regions]
 
-    def fit(choice: Sequence[Region]) -> float:
-        return sum(boxes.overlap(box, found).max() for _, box in choice) if faces else 0
+    def fit(choice: Sequence[Region]) -> int:
+        return sum(boxes.same_face(box, found) is not None for _, box in choice)
 
     return max(turned, regions, key=fit)

@@ -4,30 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import UnreadableMedia
+from subspace_gui.features.arrays import describe_rows, describer_for_rows
 from subspace_gui.features.cascade import has_crop_shape
 from subspace_gui.features.describer import Describer
-from subspace_gui.features.describers import GivenVectors, describer_named
+from subspace_gui.features.describers import describer_named
 from subspace_gui.features.face_describer import FaceDescriber
 from subspace_gui.features.photo_faces import face_pieces, faces_in_photo
 from subspace_gui.features.segments import Segmenter
 from subspace_gui.features.tracks import Tracker
-from subspace_gui.media.arrays import read_dataset
-from subspace_gui.media.files import MediaType, find_sidecar, media_type
+from subspace_gui.media.arrays import as_picture, read_dataset
+from subspace_gui.media.files import MediaType, find_sidecars, media_type
 from subspace_gui.media.keyframes import LONGEST_GAP
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, Photo, read_photo, shrink, thumbnail
 from subspace_gui.media.sampling import dense_gap, sample, sample_evenly
 from subspace_gui.media.video import Video
 from subspace_gui.media.xmp import read_regions
 from subspace_gui.records import Kind, Piece, Reading
-from subspace_gui.subspace import unit_rows
 
 BLANK = "It is blank, so there is nothing to recognise it by."
-_LARGEST_SMALL_PICTURE = 64
 _LARGEST_LABELLED_CROP = 512
 
 
@@ -116,7 +114,7 @@ def _read_picture(path: Path, recipes: list[Recipe], named_boxes: Sequence[np.nd
     for recipe in recipes:
         if isinstance(describer := recipe.describer, FaceDescriber):
             try:
-                regions = read_regions(photo.xmp, find_sidecar(path))
+                regions = read_regions(photo.xmp, find_sidecars(path))
             except UnreadableMedia as error:
                 regions, reading.problem = [], str(error)
             faces = faces_in_photo(path, photo, describer, may_be_crop=_may_be_crop(photo, recipe))
@@ -153,31 +151,19 @@ def _read_array(path: Path, recipes: list[Recipe]) -> Reading:
         return Reading()
     dataset = read_dataset(path)
     rows = dataset.rows
-
-    def picture(row: int) -> np.ndarray:
-        is_grey = rows.ndim == 3
-        return cv2.cvtColor(rows[row], cv2.COLOR_GRAY2BGR) if is_grey else rows[row]
-
-    describer = recipe.describer
-    if rows.ndim == 2:
-        describer, vectors = GivenVectors(rows.shape[1]), unit_rows(rows)
-    else:
-        is_small_grey = rows.ndim == 3 and max(rows.shape[1:]) <= _LARGEST_SMALL_PICTURE
-        if is_small_grey and recipe.describer_name is None:
-            describer = describer_named(SCENES, "gradients")
-        vectors = np.array([describer.describe(picture(row)) for row in range(len(rows))])
+    describer = describer_for_rows(rows, recipe.describer_name)
+    vectors = describe_rows(rows, describer)
     usable = np.count_nonzero(vectors, axis=1) > 0
     pieces = [
         Piece(
             Kind.ROWS,
             vectors[members],
-            thumbnail(picture(members[0])) if rows.ndim > 2 else None,
+            thumbnail(as_picture(rows[members[0]])) if rows.ndim > 2 else None,
             axes=describer.set_axes(vectors[members]),
             row=int(members[0]),
-            labels=tuple({label: None for row in members for label in dataset.labels[row]}),
+            labels=labels,
         )
-        for members in (members[usable[members]] for members in dataset.sets)
-        if len(members)
+        for members, labels in dataset.items(usable)
     ]
     blank = np.flatnonzero(~usable)
     problem = f"{len(blank)} blank rows were left out, from row {blank[0]}." if len(blank) else None

@@ -1,12 +1,13 @@
-"""FSSH on subspaces: codes from labels, and a hash function on RBF features.
+"""FSSH: codes from labels, and a hash function on RBF features.
 
-The RBF kernel measures the projection distance, `2 - 2 * similarity`, to random anchors.
+The kernel measures the distance to random anchors: for subspaces the projection distance,
+`2 - 2 * similarity`, and for plain vectors the Euclidean one, `2 - 2 * cosine`.
 """
 
-from abc import abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+import cv2
 import numpy as np
 
 from subspace_gui.errors import CannotTrain
@@ -21,97 +22,158 @@ if TYPE_CHECKING:
 _MU = 1e4
 _THETA = 100.0
 _RIDGE = 0.01
+_PRINTED_RIDGE = 1.0
 _ROUNDS = 5
-_FEATURE_BATCH = 1000
+_FEATURE_BATCH = 2048
 
 
 @dataclass(frozen=True)
-class Fssh(Hasher):
+class Kernel:
+    anchors: Subspaces
+    width: float
+    is_signed: bool
+    """Whether a vector differs from its opposite, as it does not as a subspace."""
+
+    def likeness(self, subspaces: Subspaces, out: np.ndarray | None = None) -> np.ndarray:
+        if not self.is_signed:
+            return similarities(subspaces, self.anchors)
+        if len(subspaces.axes) == len(subspaces):
+            return np.matmul(subspaces.axes, self.anchors.axes.T, out=out)
+        leading = subspaces.axes[subspaces.starts] @ self.anchors.axes.T
+        return np.copysign(np.sqrt(similarities(subspaces, self.anchors)), leading)
+
+    def features(self, subspaces: Subspaces, out: np.ndarray | None = None) -> np.ndarray:
+        likeness = self.likeness(subspaces, out)
+        # One pass for the scale and the shift, and an exponential twice as fast as NumPy's.
+        cv2.addWeighted(likeness, 1 / self.width, likeness, 0, -1 / self.width, likeness)
+        return cv2.exp(likeness, likeness if out is None else out)
+
+
+class Learned(NamedTuple):
+    """The first step, which all three variants share."""
+
+    kernel: Kernel
+    centre: np.ndarray
+    """What was subtracted from the problem's features."""
+    problem: "FsshProblem"
+    projection: np.ndarray
+    codes: np.ndarray
+    """Of the examples, as ±1."""
+
+
+def learn_codes(data: TrainingSet, settings: TrainingSettings) -> Task[Learned]:
+    # Imported here because searching never needs SciPy, and it is slow to load.
+    from subspace_gui.hashing.fssh_steps import FsshProblem, gram_matrix
+
+    if all(own == data.labels[0] for own in data.labels):
+        raise CannotTrain("FSSH needs items with at least two different labels.")
+    rng, examples = np.random.default_rng(settings.seed), data.examples
+    kernel = _choose_kernel(data, examples, settings.anchors, rng)
+    # The anchors are a random sample, so their mean stands for everyone's.
+    centre = kernel.features(kernel.anchors).mean(axis=0) * (not settings.as_printed)
+    features = np.empty((len(examples), len(centre)), np.float32)
+    for number, batch in enumerate(examples.batches(_FEATURE_BATCH)):
+        yield Progress("Comparing items", begin := number * _FEATURE_BATCH, len(examples))
+        rows = kernel.features(batch, features[begin : begin + len(batch)])
+        rows -= centre
+    gram = yield from gram_matrix(features)
+
+    labels = [*data.labels, *(data.labels[owner] for owner in data.frame_owners)]
+    ridge = _PRINTED_RIDGE if settings.as_printed else _RIDGE
+    problem = FsshProblem(features, gram, labels, mu=_MU, theta=_THETA, ridge=ridge)
+    if settings.as_printed:
+        label_codes = rng.standard_normal((len(problem.label_gram), settings.bits))
+        codes = rng.choice(np.array([-1, 1], np.float32), (len(examples), settings.bits))
+    else:
+        label_codes = _balanced_signs(len(problem.label_gram), settings.bits, rng)
+        codes = problem.code_step(None, label_codes)
+    for done in range(1, _ROUNDS + 1):
+        projection = problem.projection_step(label_codes, codes)
+        label_codes = problem.label_step(projection, codes)
+        earlier, codes = codes, problem.code_step(projection, label_codes)
+        loss = problem.loss(projection, label_codes, codes) / len(codes) ** 2
+        yield Progress("Learning codes", done, _ROUNDS, loss)
+        if done > 1 and not settings.as_printed and np.array_equal(codes, earlier):
+            break
+    return Learned(kernel, centre, problem, projection, codes)
+
+
+def _choose_kernel(
+    data: TrainingSet, examples: Subspaces, count: int, rng: np.random.Generator
+) -> Kernel:
+    """Its width is the mean squared distance between the anchors."""
+    anchors = examples.take(rng.permutation(len(examples))[:count])
+    is_signed = data.are_plain_vectors and len(examples.axes) == len(examples)
+    width = 1 - float(Kernel(anchors, 1, is_signed).likeness(anchors).mean())
+    if width < 1e-5:
+        raise CannotTrain("All items are identical, so no code can tell them apart.")
+    return Kernel(anchors, width, is_signed)
+
+
+@dataclass(frozen=True)
+class KernelHasher(Hasher):
     supervised = True
-    max_items = 10_000
+    max_items = 100_000
     max_examples = 20_000
 
     anchor_axes: np.ndarray
     anchor_dimensions: np.ndarray
     kernel_width: np.ndarray
+    is_signed: np.ndarray = field(default_factory=lambda: np.array(False), kw_only=True)
+
+    @staticmethod
+    def arrays_of(kernel: Kernel) -> dict[str, np.ndarray]:
+        return {
+            "anchor_axes": kernel.anchors.axes,
+            "anchor_dimensions": kernel.anchors.dimensions,
+            "kernel_width": np.array(kernel.width),
+            "is_signed": np.array(kernel.is_signed),
+        }
+
+    def features(self, subspaces: Subspaces) -> np.ndarray:
+        anchors = Subspaces(self.anchor_axes, self.anchor_dimensions)
+        return Kernel(anchors, float(self.kernel_width), bool(self.is_signed)).features(subspaces)
+
+
+@dataclass(frozen=True)
+class FsshOneStep(KernelHasher):
+    """Hashes with the W that was learned along with the codes (Eq. 14)."""
+
     projection: np.ndarray
     """(n_anchors, n_bits)."""
     offsets: np.ndarray
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
-        # Imported here because searching never needs SciPy, and it is slow to load.
-        from subspace_gui.hashing.fssh_steps import FsshProblem
-
-        if len({frozenset(own) for own in data.labels}) < 2:
-            raise CannotTrain("FSSH needs items with at least two different labels.")
-        rng = np.random.default_rng(settings.seed)
-        examples = data.examples
-        anchors = examples.take(rng.permutation(len(examples))[: settings.anchors])
-        blocks = []
-        batches = examples.batches(_FEATURE_BATCH)
-        for done, batch in enumerate(batches):
-            yield Progress("Comparing items", done, len(batches))
-            blocks.append(similarities(batch, anchors))
-        features = np.concatenate(blocks)
-        kernel_width = np.maximum(1 - features.mean(), np.float32(0))
-        if kernel_width < 1e-5:
-            raise CannotTrain("All items are identical, so no code can tell them apart.")
-        features = _rbf(features, kernel_width)
-        mean_features = features.mean(axis=0)
-        features -= mean_features
-
-        labels = [data.labels[owner] for owner in data.example_owners]
-        problem = FsshProblem(features, labels, mu=_MU, theta=_THETA, ridge=_RIDGE)
-        label_codes = _balanced_signs(len(problem.label_gram), settings.bits, rng)
-        codes = problem.code_step(np.zeros((len(anchors), settings.bits)), label_codes)
-        for done in range(1, _ROUNDS + 1):
-            projection = problem.projection_step(label_codes, codes)
-            label_codes = problem.label_step(projection, codes)
-            codes = problem.code_step(projection, label_codes)
-            loss = problem.loss(projection, label_codes, codes) / len(codes) ** 2
-            yield Progress("Learning codes", done, _ROUNDS, loss)
-
-        projection = cls._hash_function(problem, projection, codes).astype(np.float32)
-        offsets = _intercepts(features @ projection, codes) - mean_features @ projection
-        hasher = cls(anchors.axes, anchors.dimensions, kernel_width, projection, offsets)
+        kernel, centre, problem, projection, codes = yield from learn_codes(data, settings)
+        projection = cls._hash_function(problem, projection, codes)
+        offsets = _intercepts(problem, projection, codes) - centre @ projection
+        hasher = cls(
+            **cls.arrays_of(kernel),
+            projection=projection.astype(np.float32),
+            offsets=(offsets * (not settings.as_printed)).astype(np.float32),
+        )
         return hasher, pack(codes[: len(data.items)])
 
     @staticmethod
-    @abstractmethod
     def _hash_function(
         problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
         """The matrix that takes centred kernel features to margins."""
-
-    def margins(self, subspaces: Subspaces) -> np.ndarray:
-        anchors = Subspaces(self.anchor_axes, self.anchor_dimensions)
-        features = _rbf(similarities(subspaces, anchors), self.kernel_width)
-        return features @ self.projection + self.offsets
-
-
-class FsshOneStep(Fssh):
-    """Hashes with the W that was learned along with the codes (Eq. 14)."""
-
-    @staticmethod
-    def _hash_function(
-        problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray
-    ) -> np.ndarray:
         return projection
 
+    def margins(self, subspaces: Subspaces) -> np.ndarray:
+        return self.features(subspaces) @ self.projection + self.offsets
 
-class FsshTwoStep(Fssh):
+
+class FsshTwoStep(FsshOneStep):
     """Hashes with a ridge regression from the features to the finished codes (Eq. 16)."""
 
     @staticmethod
     def _hash_function(
         problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
-        return problem.gram_inverse @ (problem.features.T @ codes)
-
-
-def _rbf(similarity: np.ndarray, width: np.ndarray) -> np.ndarray:
-    return np.exp((similarity - 1) / width)
+        return problem.gram_inverse @ problem.code_sums(codes)[0]
 
 
 def _balanced_signs(n_labels: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
@@ -120,15 +182,16 @@ def _balanced_signs(n_labels: int, n_bits: int, rng: np.random.Generator) -> np.
     return rng.permuted(np.repeat(signs[:, None], n_bits, axis=1), axis=0)
 
 
-def _intercepts(margins: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _intercepts(problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Put each bit's threshold halfway between the mean margins of its two sides.
 
     Centred features give margins that average zero, which is wrong for any lopsided bit.
     """
-    is_set = codes > 0
-    set_count, clear_count = is_set.sum(axis=0), (~is_set).sum(axis=0)
-    set_mean = np.sum(margins, axis=0, where=is_set) / np.maximum(set_count, 1)
-    clear_mean = np.sum(margins, axis=0, where=~is_set) / np.maximum(clear_count, 1)
-    constant = (set_count == 0) | (clear_count == 0)
-    beyond_any_margin = codes[0] * np.float32(1e9)
-    return np.where(constant, beyond_any_margin, -(set_mean + clear_mean) / 2).astype(np.float32)
+    total = problem.feature_sums @ projection
+    difference = np.sum(problem.code_sums(codes)[0] * projection, axis=0)
+    set_count = np.count_nonzero(codes > 0, axis=0)
+    clear_count = len(codes) - set_count
+    set_mean = (total + difference) / 2 / np.maximum(set_count, 1)
+    clear_mean = (total - difference) / 2 / np.maximum(clear_count, 1)
+    beyond_any_margin = codes[0] * 1e9
+    return np.where(set_count * clear_count, -(set_mean + clear_mean) / 2, beyond_any_margin)

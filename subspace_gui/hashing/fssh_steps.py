@@ -11,78 +11,99 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-_GRAM_BATCH = 4096
+from subspace_gui.progress import Progress, Task
+
+_GRAM_BATCH = 8192
+
+
+def gram_matrix(features: np.ndarray) -> Task[np.ndarray]:
+    """φᵀφ. One sum in float32 would lose enough to stop being positive definite."""
+    gram = np.zeros((features.shape[1],) * 2)
+    for begin in range(0, len(features), _GRAM_BATCH):
+        yield Progress("Comparing features", begin, len(features))
+        batch = features[begin : begin + _GRAM_BATCH]
+        gram += batch.T @ batch
+    return gram
 
 
 class FsshProblem:
     def __init__(
         self,
         features: np.ndarray,
+        gram: np.ndarray,
         labels: Sequence[Sequence[int]],
         *,
         mu: float,
         theta: float,
         ridge: float,
     ) -> None:
-        """`labels` holds each example's label ids. `ridge` keeps φᵀφ invertible."""
-        self.features, self.mu, self.theta = features, mu, theta
+        """`labels` holds each example's label ids. `ridge` keeps `gram` invertible."""
+        self.features, self.gram, self.mu, self.theta = features, gram, mu, theta
         # Examples with the same labels have the same row of S, so they are handled as one group.
-        groups: dict[frozenset[int], int] = {}
-        group_of = [groups.setdefault(frozenset(own), len(groups)) for own in labels]
-        members = _indicator([[group] for group in group_of])
-        group_labels = _indicator([sorted(group) for group in groups])
-        self.labels = members @ group_labels
+        groups: dict[tuple[int, ...], int] = {}
+        self._group_of = np.array([groups.setdefault(tuple(own), len(groups)) for own in labels])
+        ones, examples = np.ones(len(labels), features.dtype), np.arange(len(labels))
+        self._members = sparse.csr_array((ones, (self._group_of, examples)))
+        self._group_labels = _indicator(list(groups))
+        self._group_sums = (self._members @ features).astype(np.float64)
+        self.feature_sums = self._group_sums.sum(axis=0)
 
-        shares_label = (group_labels @ group_labels.T).sign()
-        label_counts = members.T @ self.labels
-        feature_sums = members.T @ features.astype(np.float64)
-        agreeing = ((shares_label @ label_counts).T @ feature_sums).T
-        everyone = np.outer(feature_sums.sum(axis=0), label_counts.sum(axis=0))
-        self.affinity_term = 2 * agreeing - everyone
-
-        # In float32 the sum loses enough to stop being positive definite.
-        self.gram = np.zeros((features.shape[1],) * 2)
-        for begin in range(0, len(features), _GRAM_BATCH):
-            batch = features[begin : begin + _GRAM_BATCH].astype(np.float64)
-            self.gram += batch.T @ batch
-        self.gram_inverse = np.linalg.inv(self.gram + ridge * np.eye(len(self.gram)))
-        self.label_gram = (self.labels.T @ self.labels).toarray()
+        shares_label = (self._group_labels @ self._group_labels.T).sign()
+        label_counts = sparse.diags_array(np.bincount(self._group_of) * 1.0) @ self._group_labels
+        agreeing = ((shares_label @ label_counts).T @ self._group_sums).T
+        self.affinity_term = 2 * agreeing - np.outer(self.feature_sums, label_counts.sum(axis=0))
+        self.label_gram = (self._group_labels.T @ label_counts).toarray()
+        self.gram_inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
         # Labels that always come together make LᵀL singular.
         self._label_gram_inverse = np.linalg.inv(
             self.label_gram + 1e-8 * np.eye(len(self.label_gram))
         )
+        self._summed_codes = np.empty(0)
+        self._code_sums = self._summed_codes, self._summed_codes
+
+    def code_sums(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """φᵀB and LᵀB. They are all that the W and G steps need of the examples."""
+        if codes is not self._summed_codes:
+            by_group = self._members @ codes
+            # Nearly every example has its group's code, and only the others need a product.
+            usual = np.sign(by_group)
+            rest = codes - usual[self._group_of]
+            odd = np.flatnonzero(rest.any(axis=1))
+            along_features = self._group_sums.T @ usual + self.features[odd].T @ rest[odd]
+            self._summed_codes = codes
+            self._code_sums = along_features, self._group_labels.T @ by_group
+        return self._code_sums
 
     def projection_step(self, label_codes: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """W, by Eq. 6."""
-        aim = self.affinity_term @ label_codes + self.theta * (self.features.T @ codes)
+        aim = self.affinity_term @ label_codes + self.theta * self.code_sums(codes)[0]
         mixing = label_codes.T @ self.label_gram @ label_codes
         return _solve_from_right(self.gram_inverse @ aim, mixing, self.theta)
 
     def label_step(self, projection: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """G, by Eq. 9."""
-        aim = self.mu * (self.labels.T @ codes) + self.affinity_term.T @ projection
+        aim = self.mu * self.code_sums(codes)[1] + self.affinity_term.T @ projection
         mixing = projection.T @ self.gram @ projection
         return _solve_from_right(self._label_gram_inverse @ aim, mixing, self.mu)
 
-    def code_step(self, projection: np.ndarray, label_codes: np.ndarray) -> np.ndarray:
-        """B, by Eq. 13."""
-        scores = self.mu * (self.labels @ label_codes) + self.theta * self._project(projection)
-        return np.where(scores > 0, np.float32(1), np.float32(-1))
+    def code_step(self, projection: np.ndarray | None, label_codes: np.ndarray) -> np.ndarray:
+        """B, by Eq. 13. Without a projection, from the labels alone."""
+        dtype = self.features.dtype
+        scores = (self.mu * (self._group_labels @ label_codes)).astype(dtype)[self._group_of]
+        if projection is not None:
+            scores += self.features @ (self.theta * projection).astype(dtype)
+        return (scores > 0) * np.float32(2) - 1
 
     def loss(self, projection: np.ndarray, label_codes: np.ndarray, codes: np.ndarray) -> float:
-        """Eq. 3, with its first term expanded so that S is not needed."""
+        """Eq. 3, with every term expanded so that neither S nor φ is needed."""
+        along_features, along_labels = self.code_sums(codes)
+        hashed = projection.T @ self.gram @ projection
+        coded = label_codes.T @ self.label_gram @ label_codes
         cross = np.sum((self.affinity_term @ label_codes) * projection)
-        square = np.sum(
-            (projection.T @ self.gram @ projection)
-            * (label_codes.T @ self.label_gram @ label_codes)
-        )
-        label_error = np.sum((codes - self.labels @ label_codes) ** 2)
-        feature_error = np.sum((codes - self._project(projection)) ** 2, dtype=np.float64)
-        affinity_error = len(codes) ** 2 - 2 * cross + square
+        affinity_error = len(codes) ** 2 - 2 * cross + np.sum(hashed * coded)
+        label_error = codes.size - 2 * np.sum(along_labels * label_codes) + np.trace(coded)
+        feature_error = codes.size - 2 * np.sum(along_features * projection) + np.trace(hashed)
         return float(affinity_error + self.mu * label_error + self.theta * feature_error)
-
-    def _project(self, projection: np.ndarray) -> np.ndarray:
-        return self.features @ projection.astype(self.features.dtype)
 
 
 def _indicator(rows: Sequence[Sequence[int]]) -> sparse.csr_array:

@@ -1,12 +1,23 @@
 """Hamming distances between packed codes. A query may have several codes; the nearest counts."""
 
+import math
+
 import numpy as np
 
 
 def distances(query_codes: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """For each of `codes`, its distance to the nearest query code."""
-    each = [np.bitwise_count(codes ^ query).sum(axis=1, dtype=np.int32) for query in query_codes]
-    return np.min(each, axis=0)
+    # Bits are counted in the widest words that fit, and NumPy adds short rows slowly.
+    word = np.dtype(f"u{math.gcd(codes.shape[1], 8)}")
+    columns = np.ascontiguousarray(codes).view(word).T
+    nearest = None
+    for query in np.ascontiguousarray(query_codes).view(word):
+        found = np.bitwise_count(np.bitwise_xor(columns, query[:, None], order="C")).sum(
+            0, np.int32
+        )
+        nearest = found if nearest is None else np.minimum(nearest, found)
+    assert nearest is not None
+    return nearest
 
 
 def shortlist(query_codes: np.ndarray, codes: np.ndarray, size: int) -> np.ndarray:

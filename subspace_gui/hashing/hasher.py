@@ -28,10 +28,12 @@ class TrainingSet:
     """For each frame, the position of its item."""
     labels: Sequence[Sequence[int]] = ()
     """For each item, its label ids. Only supervised methods read them."""
+    are_plain_vectors: bool = False
+    """Whether they came as numbers, whose signs matter, and not from a describer."""
 
     @property
     def examples(self) -> Subspaces:
-        return self.items + self.frames
+        return self.items + self.frames if len(self.frames) else self.items
 
     @property
     def example_owners(self) -> np.ndarray:
@@ -46,7 +48,7 @@ class Hasher(ABC):
     max_items: ClassVar[int]
     """The largest sample of items to train on."""
     max_examples: ClassVar[int]
-    """The same for items and frames together."""
+    """Frames are added to them up to this many examples in all."""
 
     @classmethod
     @abstractmethod
@@ -59,18 +61,26 @@ class Hasher(ABC):
 
     def encode(self, subspaces: Subspaces) -> np.ndarray:
         """(n, n_bytes) packed codes."""
+        if len(subspaces) <= _ENCODING_BATCH:
+            return pack(self.margins(subspaces))
         batches = subspaces.batches(_ENCODING_BATCH)
         return np.concatenate([pack(self.margins(batch)) for batch in batches])
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        return cls(**arrays)
+
     def to_bytes(self) -> bytes:
-        buffer = io.BytesIO()
-        np.savez(buffer, **{field.name: getattr(self, field.name) for field in fields(self)})
+        np.savez(buffer := io.BytesIO(), allow_pickle=False, **self.arrays())
         return buffer.getvalue()
 
     @classmethod
     def from_bytes(cls, saved: bytes) -> Self:
         with np.load(io.BytesIO(saved), allow_pickle=False) as arrays:
-            return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+            return cls.from_arrays(dict(arrays))
 
 
 def pack(signs: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ The projection kernel's feature map is `axes.T @ axes`, so the machines are solv
 matrices directly, in a reduced space that all bits share. Encoding then needs no support vectors.
 """
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -18,16 +19,44 @@ from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces, similarities
 
-_REDUCED_SIZE = 96
+REDUCED_SIZE = 96
 _MAX_RANK = 16
 
 
-@dataclass(frozen=True)
-class HssKsmm(Hasher):
+class KernelForm(Hasher):
+    """HSS's two steps. HSS-SMM shares the first, and uses the second for other dimensions."""
+
     supervised = False
     max_items = 2000
     max_examples = 4000
 
+    @classmethod
+    def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
+        codes = yield from cls.learn_codes(data, settings)
+        return (yield from cls.fit_to_codes(data, codes, settings)), pack(codes)
+
+    @classmethod
+    def learn_codes(cls, data: TrainingSet, settings: TrainingSettings) -> Task[np.ndarray]:
+        if len(data.items) < 2:
+            raise CannotTrain("Training needs at least two items.")
+        yield Progress("Comparing items")
+        rng = np.random.default_rng(settings.seed)
+        return (yield from learn_codes(cls.target(data.items), settings.bits, rng))
+
+    @staticmethod
+    @abstractmethod
+    def target(items: Subspaces) -> np.ndarray:
+        """What the products of the codes should be, divided by their length."""
+
+    @classmethod
+    @abstractmethod
+    def fit_to_codes(
+        cls, data: TrainingSet, codes: np.ndarray, settings: TrainingSettings
+    ) -> Task[Self]: ...
+
+
+@dataclass(frozen=True)
+class HssKsmm(KernelForm):
     reduction: np.ndarray
     """(n_features, size), with orthonormal columns."""
     eigenvectors: np.ndarray
@@ -36,17 +65,17 @@ class HssKsmm(Hasher):
     """(rank, n_bits)."""
     offsets: np.ndarray
 
-    @classmethod
-    def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
-        if len(data.items) < 2:
-            raise CannotTrain("Training needs at least two items.")
-        yield Progress("Comparing items")
-        target = centred_target(similarities(data.items, data.items))
-        codes = yield from learn_codes(target, settings.bits, np.random.default_rng(settings.seed))
+    @staticmethod
+    def target(items: Subspaces) -> np.ndarray:
+        return centred_target(similarities(items, items))
 
+    @classmethod
+    def fit_to_codes(
+        cls, data: TrainingSet, codes: np.ndarray, settings: TrainingSettings
+    ) -> Task[Self]:
         examples = data.examples
-        reduction = _leading_directions(examples.axes)
-        projectors = np.stack([axes.T @ axes for axes in _reduce(examples, reduction).split()])
+        reduction = leading_directions(examples.axes, REDUCED_SIZE)
+        projectors = np.stack([axes.T @ axes for axes in reduce(examples, reduction).split()])
         machines = yield from fit_machines(
             projectors,
             codes[data.example_owners],
@@ -59,32 +88,36 @@ class HssKsmm(Hasher):
         weak = machines.eigenvectors[:, rank:]
         mean_energy = np.sum((weak @ projectors.mean(axis=0)) * weak, axis=2)
         offsets = machines.offsets + np.sum(mean_energy * machines.eigenvalues[:, rank:], axis=1)
-        hasher = cls(
+        return cls(
             reduction,
             np.ascontiguousarray(machines.eigenvectors[:, :rank].T, np.float16),
             np.ascontiguousarray(machines.eigenvalues[:, :rank].T),
             offsets,
         )
-        return hasher, pack(codes)
 
     @cached_property
     def _directions(self) -> np.ndarray:
         return self.eigenvectors.reshape(len(self.eigenvectors), -1).astype(np.float32)
 
     def margins(self, subspaces: Subspaces) -> np.ndarray:
-        axes = _reduce(subspaces, self.reduction).axes
+        axes = reduce(subspaces, self.reduction).axes
         along = axes @ self._directions
         energy = np.square(along, out=along).reshape(len(axes), *self.eigenvalues.shape)
         per_axis = np.einsum("arb,rb->ab", energy, self.eigenvalues)
         return subspaces.sum_by_subspace(per_axis) + self.offsets
 
 
-def _leading_directions(axes: np.ndarray) -> np.ndarray:
-    size = min(_REDUCED_SIZE, *axes.shape)
-    return np.ascontiguousarray(np.linalg.eigh(axes.T @ axes)[1][:, -size:])
+def leading_directions(rows: np.ndarray, count: int) -> np.ndarray:
+    """(n_features, at most `count`): the orthonormal directions that hold most of their energy."""
+    count = min(count, *rows.shape)
+    if rows.shape[1] > len(rows):
+        # The smaller of the two Gram matrices has the same eigenvalues.
+        mixtures = np.linalg.eigh(rows @ rows.T)[1][:, : -count - 1 : -1]
+        return np.ascontiguousarray(np.linalg.qr(rows.T @ mixtures)[0])
+    return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, -count:])
 
 
-def _reduce(subspaces: Subspaces, reduction: np.ndarray) -> Subspaces:
+def reduce(subspaces: Subspaces, reduction: np.ndarray) -> Subspaces:
     """Project the axes, and make up for the length they lose, so that one offset suits all."""
     axes = subspaces.axes @ reduction
     size = subspaces.sum_by_subspace(np.einsum("ij,ij->i", axes, axes) ** 2) ** 0.25

@@ -7,11 +7,17 @@ from subspace_gui.errors import SubspaceError
 
 METHOD_TITLES = {
     "hss-ksmm": "HSS-KSMM",
+    "hss-smm": "HSS-SMM",
     "fssh-ts": "FSSH two-step",
     "fssh-os": "FSSH one-step",
+    "fssh-deep": "FSSH deep",
 }
+EXACT = "exact"
+BASELINE_TITLES = {EXACT: "Exact search", "bss": "BSS", "glh": "GLH", "itq": "ITQ", "lsh": "LSH"}
+"""They are only evaluated."""
+ALL_TITLES = METHOD_TITLES | BASELINE_TITLES
 LIMITS: dict[str, tuple[Any, Any]] = {
-    "bits": (1, 1024),
+    "bits": (1, 4096),
     "seed": (0, 2**31 - 1),
     "hinge_weight": (0.001, 1000),
     "nuclear_weight": (0, 1000),
@@ -28,12 +34,14 @@ class TrainingSettings:
     """HSS: C, the price of an example inside the margin."""
     nuclear_weight: float = 1.0
     """HSS: τ, the pull towards low-rank hash functions."""
-    anchors: int = 1000
+    anchors: int = 2000
     """FSSH: how many examples the kernel features are measured against."""
+    as_printed: bool = False
+    """Without our changes to the method."""
 
     def __post_init__(self) -> None:
-        if self.method not in METHOD_TITLES:
-            known = ", ".join(METHOD_TITLES)
+        if self.method not in ALL_TITLES:
+            known = ", ".join(ALL_TITLES)
             raise SubspaceError(f"There is no method {self.method!r}. Choose from {known}.")
         for name, (low, high) in LIMITS.items():
             if not low <= (value := getattr(self, name)) <= high:
@@ -41,4 +49,4 @@ class TrainingSettings:
 
     @property
     def title(self) -> str:
-        return f"{METHOD_TITLES[self.method]}, {self.bits} bits"
+        return f"{ALL_TITLES[self.method]}{' as printed' * self.as_printed}, {self.bits} bits"

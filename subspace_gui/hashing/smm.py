@@ -1,4 +1,4 @@
-"""Support matrix machines on symmetric matrices, solved for all bits at once.
+"""Support matrix machines, solved for all bits at once.
 
 For each bit, with labels y and examples X (HSS paper, Eq. 19):
 
@@ -9,21 +9,28 @@ The nuclear norm is the largest ⟨W, Z⟩ over ‖Z‖₂ ≤ τ, which makes t
     maximise  yᵀβ - ½‖Σ βᵢXᵢ - Z‖²   over  0 ≤ yᵢβᵢ ≤ C,  Σ βᵢ = 0,  ‖Z‖₂ ≤ τ
 
 with W = Σ βᵢXᵢ - Z. For a fixed Z that is an SVM whose Hessian is the same for every bit, so one
-inverse serves all the ADMM steps. For a fixed β, Z is Σ βᵢXᵢ with its eigenvalues clipped to ±τ.
-Alternating the two needs only one eigendecomposition per bit and round.
+inverse serves all the ADMM steps. For a fixed β, Z is Σ βᵢXᵢ with its singular values clipped to τ.
+Alternating the two needs only one decomposition per bit and round.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from subspace_gui.progress import Progress, Task
+from subspace_gui.subspace import Subspaces
 
 # Small problems can afford more rounds. The unit is one cubed matrix size.
 _WORK_BUDGET = 5e8
 _FEWEST_ROUNDS, _MOST_ROUNDS = 8, 200
 _ADMM_STEPS_PER_ROUND = 4
 _OVER_RELAXATION = 1.6
+_STAGE = "Fitting hash functions"
+# A hinge this steep is a hard margin for any data that can be separated.
+_HARD_HINGE = 1000.0
+_HARD_MARGIN_ROUNDS = 50
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,7 @@ class Machines:
     offsets: np.ndarray
 
 
-class _Triangle:
+class Triangle:
     """Symmetric matrices as vectors of their upper triangles, with inner products kept."""
 
     def __init__(self, size: int) -> None:
@@ -46,6 +53,15 @@ class _Triangle:
         self._scale = np.where(rows == columns, 1, np.sqrt(2)).astype(np.float32)
         self._position = np.empty((size, size), int)
         self._position[rows, columns] = self._position[columns, rows] = np.arange(len(rows))
+
+    @staticmethod
+    @cache
+    def of_size(size: int) -> "Triangle":
+        return Triangle(size)
+
+    def of_projectors(self, subspaces: Subspaces) -> np.ndarray:
+        """The products of these vectors are the subspaces' similarities."""
+        return np.vstack([self.flatten((axes.T @ axes)[None]) for axes in subspaces.split()])
 
     def flatten(self, matrices: np.ndarray) -> np.ndarray:
         return matrices.reshape(len(matrices), -1).take(self._upper, axis=1) * self._scale
@@ -61,33 +77,18 @@ def fit_machines(
     hinge_weight: float,
     nuclear_weight: float,
 ) -> Task[Machines]:
-    """One machine for each column of `labels` (n, n_bits; ±1) on `examples` (n, size, size)."""
-    stage = "Fitting hash functions"
-    size, n_bits = examples.shape[1], labels.shape[1]
-    round_cost = n_bits * (size**3 + len(examples) ** 2 / 8)
-    rounds = int(np.clip(_WORK_BUDGET / round_cost, _FEWEST_ROUNDS, _MOST_ROUNDS))
-    triangle = _Triangle(size)
-    features = triangle.flatten(examples)
-    yield Progress(stage, 0, rounds)
-    dual = _DualSvm(features @ features.T, labels, hinge_weight)
-    yield Progress(stage, 0, rounds)
+    """One machine for each column of `labels` (n, n_bits; ±1) on symmetric `examples`."""
+    size, triangle = examples.shape[1], Triangle(examples.shape[1])
+    values = vectors = np.empty(0)
 
-    clipped = pull = np.zeros((n_bits, features.shape[1]), np.float32)
-    for done in range(1, rounds + 1):
-        # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
-        coefficients, offsets = dual.improve(features @ pull.T)
-        unshrunk = coefficients.T @ features
+    def shrink(unshrunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal values, vectors
         values, vectors = np.linalg.eigh(triangle.restore(unshrunk))
         values -= np.clip(values, -nuclear_weight, nuclear_weight)
-        weights = triangle.flatten((vectors * values[:, None]) @ vectors.transpose(0, 2, 1))
-        previous, clipped = clipped, unshrunk - weights
-        pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)
+        return triangle.flatten((vectors * values[:, None]) @ vectors.transpose(0, 2, 1)), values
 
-        hinges = np.maximum(0, 1 - labels * (features @ weights.T + offsets))
-        penalty = np.sum(values**2 / 2 + nuclear_weight * np.abs(values))
-        loss = (penalty + hinge_weight * hinges.sum()) / n_bits
-        yield Progress(stage, done, rounds, float(loss))
-
+    features = triangle.flatten(examples)
+    _, offsets = yield from _solve(features, labels, shrink, size**3, hinge_weight, nuclear_weight)
     order = np.argsort(-np.abs(values), axis=1)
     return Machines(
         np.take_along_axis(values, order, axis=1),
@@ -96,15 +97,72 @@ def fit_machines(
     )
 
 
+def fit_linear_machines(
+    examples: np.ndarray, labels: np.ndarray, *, hinge_weight: float, nuclear_weight: float
+) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """The same on `examples` (n, rows, columns). Returns each bit's W, flattened, and offset."""
+    count, rows, columns = examples.shape
+
+    def shrink(unshrunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        left, values, right = np.linalg.svd(unshrunk.reshape(-1, rows, columns), False)
+        values = np.maximum(values - nuclear_weight, 0)
+        return ((left * values[:, None]) @ right).reshape(len(left), -1), values
+
+    features, cost = examples.reshape(count, -1), (rows + count / 32) * rows * columns
+    return (yield from _solve(features, labels, shrink, cost, hinge_weight, nuclear_weight))
+
+
+def fit_hard_margins(gram: np.ndarray, labels: np.ndarray) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """Kernel SVMs without a nuclear norm. Returns β (n, n_bits) and the offsets."""
+    dual = _DualSvm(gram, labels, _HARD_HINGE, step=0.03 * float(np.trace(gram)) / len(gram))
+    for done in range(_HARD_MARGIN_ROUNDS):
+        yield Progress(_STAGE, done, _HARD_MARGIN_ROUNDS)
+        solution = dual.improve(np.zeros_like(labels))
+    return solution
+
+
+def _solve(
+    features: np.ndarray,
+    labels: np.ndarray,
+    shrink: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    shrink_cost: float,
+    hinge_weight: float,
+    nuclear_weight: float,
+) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """`shrink` takes τ off the singular values of flattened matrices, and also gives those."""
+    n_bits = labels.shape[1]
+    round_cost = n_bits * (shrink_cost + len(features) ** 2 / 8)
+    rounds = int(np.clip(_WORK_BUDGET / round_cost, _FEWEST_ROUNDS, _MOST_ROUNDS))
+    yield Progress(_STAGE, 0, rounds)
+    # β is of the size of C, and the margins that it is weighed against are of size 1.
+    dual = _DualSvm(features @ features.T, labels, hinge_weight, step=1 / hinge_weight)
+    yield Progress(_STAGE, 0, rounds)
+
+    clipped = pull = np.zeros((n_bits, features.shape[1]), np.float32)
+    for done in range(1, rounds + 1):
+        # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
+        coefficients, offsets = dual.improve(features @ pull.T)
+        weights, values = shrink(unshrunk := coefficients.T @ features)
+        previous, clipped = clipped, unshrunk - weights
+        pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)
+
+        hinges = np.maximum(0, 1 - labels * (features @ weights.T + offsets))
+        penalty = np.sum(values**2 / 2 + nuclear_weight * np.abs(values))
+        loss = (penalty + hinge_weight * hinges.sum()) / n_bits
+        yield Progress(_STAGE, done, rounds, float(loss))
+    return weights, offsets
+
+
 class _DualSvm:
     """ADMM on the β step. It carries on from where the last round stopped."""
 
-    def __init__(self, gram: np.ndarray, labels: np.ndarray, hinge_weight: float) -> None:
+    def __init__(
+        self, gram: np.ndarray, labels: np.ndarray, hinge_weight: float, step: float
+    ) -> None:
         self._labels = labels
         self._low = np.minimum(labels * hinge_weight, 0)
         self._high = np.maximum(labels * hinge_weight, 0)
-        # β is of the size of C, and the margins that it is weighed against are of size 1.
-        self._step = 1 / hinge_weight
+        self._step = step
         gram[np.diag_indices_from(gram)] += self._step
         self._inverse = np.linalg.inv(gram)
         self._inverse_sums = self._inverse.sum(axis=1, keepdims=True)

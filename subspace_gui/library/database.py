@@ -17,7 +17,8 @@ _BUSY_SECONDS = 30
 # user has decided about a face overrules folders, tables and XMP.
 _ITEM_LABELS = """
 CREATE TEMP VIEW item_labels AS
-SELECT pieces.item_id, namings.label_id, namings.source, pieces.file_id, pieces.space_id
+SELECT pieces.item_id, namings.label_id, namings.source, pieces.id piece_id,
+    pieces.file_id, space_id
 FROM namings JOIN pieces
 ON pieces.file_id = namings.file_id AND pieces.array_row IS namings.array_row
 WHERE namings.applies AND pieces.item_id IS NOT NULL

@@ -93,7 +93,8 @@ def face_labels(db: Database, space_id: int) -> np.ndarray:
     rows = db.execute(
         "SELECT item_id, label_id, max(source != 'root' OR find = 'faces') FROM item_labels"
         " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id WHERE space_id = ?"
-        " GROUP BY item_id, label_id ORDER BY item_id, min(source = 'root'), count(*) DESC",
+        " GROUP BY item_id, label_id"
+        " ORDER BY item_id, count(DISTINCT piece_id) DESC, min(source = 'root'), count(*) DESC",
         (space_id,),
     ).fetchall()
     return np.array(rows, int).reshape(-1, 3)
@@ -142,6 +143,7 @@ class Appearance(NamedTuple):
     """One face in one photo, or one track."""
 
     item_id: int
+    piece_id: int
     path: Path
     start: float | None
     end: float | None
@@ -153,13 +155,21 @@ class Appearance(NamedTuple):
 def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
     """A set has one for each of its pictures."""
     rows = db.execute(
-        "SELECT item_id, roots.path, files.path, start, end, substr(boxes, 1, 16), width, height"
+        "SELECT item_id, piece_id, roots.path, files.path, start, end, boxes, width, height"
         " FROM json_each(?) CROSS JOIN pieces ON item_id = value"
         " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
         " CROSS JOIN roots ON roots.id = root_id",
         (id_list(item_ids),),
     )
     return [
-        Appearance(id_, absolute_path(root, path), start, end, np.frombuffer(box, "<f4"), (*size,))
-        for id_, root, path, start, end, box, *size in rows
+        Appearance(
+            id_,
+            piece,
+            absolute_path(root, path),
+            start,
+            end,
+            np.frombuffer(boxes, "<f4", 4),
+            (*size,),
+        )
+        for id_, piece, root, path, start, end, boxes, *size in rows
     ]

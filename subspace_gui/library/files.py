@@ -75,6 +75,22 @@ def update_file(db: Database, file_id: int, root: Root, found: FoundFile) -> Non
     )
 
 
+def vacate(db: Database, root: Root, moves: dict[FoundFile, int]) -> None:
+    """Free the paths that files are moving to. A file that is moved over has been replaced."""
+    # No real path starts with a slash.
+    query = "UPDATE files SET path = CAST('/' || id AS BLOB) WHERE id = ?"
+    db.executemany(query, zip(moves.values()))
+    db.executemany(
+        "DELETE FROM files WHERE root_id = ? AND path = ?",
+        [(root.id, os.fsencode(file.relative)) for file in moves],
+    )
+
+
+def has_new_content(db: Database, file_id: int, fingerprint: bytes) -> bool:
+    query = "SELECT fingerprint != ? FROM files WHERE id = ?"
+    return bool(db.execute(query, (fingerprint, file_id)).fetchone()[0])
+
+
 def sidecar_ns(db: Database, file_id: int) -> int:
     return db.execute("SELECT sidecar_ns FROM files WHERE id = ?", (file_id,)).fetchone()[0]
 

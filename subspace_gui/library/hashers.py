@@ -7,7 +7,7 @@ import numpy as np
 
 from subspace_gui.errors import LibraryError
 from subspace_gui.hashing.hasher import Hasher
-from subspace_gui.hashing.methods import METHODS
+from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
@@ -57,13 +57,13 @@ def active_hasher(db: Database, space_id: int) -> StoredHasher | None:
 def unsupervised_hasher(db: Database, space_id: int) -> StoredHasher | None:
     """The one that was trained last."""
     stored = sorted(stored_hashers(db, space_id), key=lambda each: -each.id)
-    return next((each for each in stored if not METHODS[each.settings.method].supervised), None)
+    return next((each for each in stored if not hasher_class(each.settings).supervised), None)
 
 
 def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
     query = "SELECT arrays FROM hasher_arrays WHERE hasher_id = ?"
     (arrays,) = db.execute(query, (stored.id,)).fetchone()
-    return METHODS[stored.settings.method].from_bytes(arrays)
+    return hasher_class(stored.settings).from_bytes(arrays)
 
 
 def begin_hasher(

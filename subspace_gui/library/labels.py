@@ -13,12 +13,8 @@ Naming = tuple[int, int | None, str]
 def set_root_labels(db: Database, root_id: int, wanted: set[Naming]) -> None:
     """Replace the labels that come from folder names or a table, for the files that are online."""
     files = "SELECT id FROM files WHERE root_id = ? AND NOT offline"
-    # A forgotten person's name must not come back for files in which nothing else could have it.
-    emptied = db.execute(
-        "SELECT file_id FROM forgotten WHERE NOT EXISTS"
-        " (SELECT * FROM pieces WHERE file_id = forgotten.file_id AND prominent)"
-    )
-    skipped = {file_id for (file_id,) in emptied}
+    rows = db.execute("SELECT file_id FROM forgotten WHERE box = x''")
+    skipped = {file_id for (file_id,) in rows}
     wanted = {naming for naming in wanted if naming[0] not in skipped}
     _replace(db, "root", files, root_id, wanted)
 
@@ -80,7 +76,8 @@ def labels_of(db: Database, item_ids: Iterable[int]) -> dict[int, tuple[str, ...
     rows = db.execute(
         "SELECT item_id, name FROM item_labels JOIN labels ON labels.id = label_id"
         " WHERE item_id IN (SELECT value FROM json_each(?)) AND name IS NOT NULL"
-        " GROUP BY item_id, name ORDER BY min(source = 'root'), count(*) DESC, name",
+        " GROUP BY item_id, name"
+        " ORDER BY count(DISTINCT piece_id) DESC, min(source = 'root'), count(*) DESC, name",
         (id_list(item_ids),),
     )
     names: dict[int, tuple[str, ...]] = defaultdict(tuple)

@@ -1,32 +1,19 @@
 """What is known about single faces: the user's decisions, XMP names, and forgotten faces.
 
-Each is pinned to a file, time and box, and is matched with the file's pieces whenever it is read.
+Each is pinned to a file, time and box: see `pins`.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from subspace_gui.boxes import same_face
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import labels
 from subspace_gui.library.database import Database
+from subspace_gui.library.pins import Pin, attach, pins_of
 from subspace_gui.library.vectors import id_list
 from subspace_gui.records import Piece
-
-# A track is pinned at several moments, in case another describer breaks it up differently.
-_SECONDS_BETWEEN_PINS = 1.5
-_MOST_PINS = 40
-_SAME_MOMENT = 0.35
-
-
-class Pin(NamedTuple):
-    file_id: int
-    piece_id: int
-    time: float | None
-    box: bytes
 
 
 @dataclass(frozen=True)
@@ -36,21 +23,6 @@ class Decisions:
     file_ids: list[int]
     namings: list[tuple]
     labels: list[tuple[int, str | None, bool]]
-
-
-def pins_of(db: Database, item_ids: Iterable[int]) -> list[Pin]:
-    pins = []
-    for file_id, piece_id, times, boxes in db.execute(
-        "SELECT file_id, piece_id, times, boxes FROM json_each(?)"
-        " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
-        (id_list(item_ids),),
-    ):
-        moments: list = np.frombuffer(times, "<f8").tolist() if times else [None]
-        length = moments[-1] - moments[0] if times else 0
-        count = min(_MOST_PINS, 2 + int(length / _SECONDS_BETWEEN_PINS))
-        for n in {round(step * (len(moments) - 1) / (count - 1)) for step in range(count)}:
-            pins.append(Pin(file_id, piece_id, moments[n], boxes[16 * n : 16 * n + 16]))
-    return pins
 
 
 def decide(db: Database, pins: Sequence[Pin], label_id: int, *, applies: bool) -> None:
@@ -64,10 +36,19 @@ def decide(db: Database, pins: Sequence[Pin], label_id: int, *, applies: bool) -
 
 
 def move_decisions(db: Database, old_label: int, new_label: int) -> None:
-    db.execute(
-        "UPDATE namings SET label_id = ? WHERE label_id = ? AND source = 'user'",
-        (new_label, old_label),
-    )
+    """A rejection must also go on overruling a folder or XMP that gives the old label."""
+    if old_label != new_label:
+        db.execute(
+            "INSERT INTO namings (source, file_id, piece_id, time, box, label_id, applies)"
+            " SELECT source, file_id, piece_id, time, box, ?1, applies FROM namings"
+            " WHERE label_id = ?2 AND source = 'user'",
+            (new_label, old_label),
+        )
+        db.execute(
+            "DELETE FROM namings WHERE label_id = ?1 AND source = 'user' AND (applies OR file_id"
+            " NOT IN (SELECT file_id FROM namings WHERE label_id = ?1 AND source != 'user'))",
+            (old_label,),
+        )
 
 
 def _insert(db: Database, source: str, rows: Iterable[tuple]) -> None:
@@ -139,48 +120,6 @@ def set_xmp_names(db: Database, file_id: int, faces: Sequence[Piece]) -> None:
         labels.drop_unused(db)
 
 
-def attach(db: Database, file_id: int) -> None:
-    """Find the piece that each of a file's pinned namings is about."""
-    pinned = db.execute(
-        "SELECT id, time, box FROM namings WHERE file_id = ? AND box IS NOT NULL", (file_id,)
-    ).fetchall()
-    if not pinned:
-        return
-    rows = db.execute(
-        "SELECT piece_id, times, boxes FROM pieces CROSS JOIN frames ON piece_id = pieces.id"
-        " WHERE file_id = ? AND boxes IS NOT NULL",
-        (file_id,),
-    ).fetchall()
-    faces = [
-        (times and np.frombuffer(times, "<f8"), np.frombuffer(boxes, "<f4").reshape(-1, 4))
-        for _, times, boxes in rows
-    ]
-    found = _find(faces, [pin[1:] for pin in pinned])
-    db.executemany(
-        "UPDATE namings SET piece_id = ? WHERE id = ?",
-        [(None if n is None else rows[n][0], pin[0]) for n, pin in zip(found, pinned, strict=True)],
-    )
-
-
-def _find(
-    faces: list[tuple[np.ndarray | None, np.ndarray]], pins: list[tuple[float | None, bytes]]
-) -> list[int | None]:
-    """For each pin's time and box, its position among `faces`, which are times and boxes too."""
-    if not faces:
-        return [None] * len(pins)
-    times = np.concatenate([np.zeros(1) if own is None else own for own, _ in faces])
-    boxes = np.concatenate([own for _, own in faces])
-    owners = np.repeat(np.arange(len(faces)), [len(own) for _, own in faces])
-    found: list[int | None] = []
-    for time, box in pins:
-        gaps = np.abs(times - (time or 0))
-        # Only the nearest frame: the one before may be from the other side of a cut.
-        then = np.flatnonzero(gaps <= min(gaps.min() + 1e-6, _SAME_MOMENT))
-        row = same_face(np.frombuffer(box, "<f4"), boxes[then])
-        found.append(None if row is None else int(owners[then[row]]))
-    return found
-
-
 def named_boxes(db: Database, root_id: int) -> dict[int, list[np.ndarray]]:
     """Where the user has named faces in the root's photos, by file id."""
     by_file: dict[int, list[np.ndarray]] = {}
@@ -194,10 +133,21 @@ def named_boxes(db: Database, root_id: int) -> dict[int, list[np.ndarray]]:
     return by_file
 
 
+def pieces_of_others(db: Database, item_ids: Iterable[int], label_id: int | None) -> set[int]:
+    """The pictures of a person's sets whose faces have been named as someone else."""
+    rows = db.execute(
+        "SELECT piece_id FROM item_labels WHERE item_id IN (SELECT value FROM json_each(?1))"
+        " AND source != 'root' GROUP BY piece_id HAVING NOT max(label_id IS ?2)",
+        (id_list(item_ids), label_id),
+    )
+    return {piece_id for (piece_id,) in rows}
+
+
 def forget(db: Database, item_ids: Collection[int], label_id: int | None) -> None:
     """Delete the faces and the name. Only their places are kept, so that they stay deleted."""
     check_current(db, item_ids, [])
-    pins = pins_of(db, item_ids)
+    spared = pieces_of_others(db, item_ids, label_id)
+    pins = [pin for pin in pins_of(db, item_ids) if pin.piece_id not in spared]
     db.executemany(
         "INSERT INTO forgotten VALUES (?, ?, ?)", [(pin.file_id, pin.time, pin.box) for pin in pins]
     )
@@ -210,19 +160,16 @@ def forget(db: Database, item_ids: Collection[int], label_id: int | None) -> Non
     piece_ids = list(zip({pin.piece_id for pin in pins}))
     db.executemany("DELETE FROM namings WHERE piece_id = ?", piece_ids)
     db.executemany("DELETE FROM pieces WHERE id = ?", piece_ids)
-    db.execute("DELETE FROM namings WHERE label_id = ? AND source != 'root'", (label_id,))
-    # A folder's name or a table's row still labels the scenes of a file that has them.
+    # An empty box keeps a folder or table from giving the file the name, or an earlier one, again.
+    db.execute(
+        "INSERT INTO forgotten SELECT DISTINCT file_id, NULL, x'' FROM namings"
+        " WHERE source = 'root' AND (label_id = ? OR file_id IN (SELECT value FROM json_each(?))"
+        " AND NOT EXISTS (SELECT * FROM pieces WHERE file_id = namings.file_id AND prominent))",
+        (label_id, id_list({pin.file_id for pin in pins})),
+    )
     db.execute(
         "DELETE FROM namings WHERE label_id = ?"
-        " AND NOT EXISTS (SELECT * FROM pieces WHERE file_id = namings.file_id AND prominent)",
+        " OR source = 'root' AND file_id IN (SELECT file_id FROM forgotten WHERE box = x'')",
         (label_id,),
     )
     labels.drop_unused(db)
-
-
-def without_forgotten(db: Database, file_id: int, faces: list[Piece]) -> list[Piece]:
-    pins = db.execute("SELECT time, box FROM forgotten WHERE file_id = ?", (file_id,)).fetchall()
-    if not pins:
-        return faces
-    gone = set(_find([(face.times, face.boxes) for face in faces if face.boxes is not None], pins))
-    return [face for position, face in enumerate(faces) if position not in gone]

@@ -197,6 +197,14 @@ CREATE TABLE forgotten (
 );
 CREATE INDEX forgotten_by_file ON forgotten (file_id);
 
+-- Version 2 of dinov2 differs only for tiny pictures. Without any, nothing need be read again.
+UPDATE spaces SET describer_version = 2 WHERE describer = 'dinov2' AND NOT EXISTS (
+    SELECT * FROM pieces JOIN files ON files.id = file_id
+    WHERE space_id = spaces.id AND (width IS NULL OR max(width, height) <= 64)
+);
+UPDATE readings SET recipe = 'dinov2 2' || substr(recipe, 9) WHERE recipe LIKE 'dinov2 1%'
+AND EXISTS (SELECT * FROM spaces WHERE describer = 'dinov2' AND describer_version = 2);
+
 -- Faces that format 1 described stay as they are until the user asks for better.
 INSERT OR IGNORE INTO settings SELECT 'faces describer', 'builtin' FROM roots WHERE find != 'scenes'
 """

@@ -53,7 +53,7 @@ def subspace_batches(
 
 def load_subspaces(db: Database, item_ids: np.ndarray, n_features: int) -> Subspaces:
     batches = [batch for _, batch in subspace_batches(db, item_ids, n_features)]
-    return sum(batches[1:], start=batches[0])
+    return Subspaces.joined(batches)
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,9 @@ class Frames:
     def item_starts(self) -> np.ndarray:
         """The row of each item's first frame."""
         return np.flatnonzero(np.diff(self.item_ids, prepend=-1))
+
+    def by_item(self) -> list[np.ndarray]:
+        return np.split(self.vectors, self.item_starts[1:])
 
 
 def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frames:

@@ -1,4 +1,4 @@
-"""NumPy files as media: an `.npz` of vectors or pictures, and an `.npy` of query vectors."""
+"""Array files: an `.npz` or `.mat` of vectors or pictures, and an `.npy` of query vectors."""
 
 import zipfile
 import zlib
@@ -7,10 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media.files import check_readable
+
+_MATLAB_NAMES = {"x": ("x", "fea", "data"), "y": ("y", "gnd", "label", "labels"), "sets": ("sets",)}
+_FAULTS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
@@ -21,18 +25,61 @@ class Dataset:
     sets: list[np.ndarray]
     """The row numbers of each item."""
 
+    def items(self, is_usable: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[str, ...]]]:
+        """Each item's usable rows, and its labels."""
+        for members in self.sets if is_usable.all() else (own[is_usable[own]] for own in self.sets):
+            if len(members):
+                labels = (label for row in members.tolist() for label in self.labels[row])
+                yield members, tuple(dict.fromkeys(labels))
+
+
+def as_picture(row: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(row, cv2.COLOR_GRAY2BGR) if row.ndim == 2 else row
+
 
 def read_dataset(path: Path) -> Dataset:
-    with _loading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        if "x" not in arrays:
-            raise UnreadableMedia(f"It has no array named x, only {', '.join(arrays) or 'none'}.")
-        rows, labels, set_ids = arrays["x"], arrays.get("y"), arrays.get("sets")
+    arrays = _read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(path)
+    if "x" not in arrays:
+        raise UnreadableMedia(f"It has no array named x, only {', '.join(arrays) or 'none'}.")
+    rows, labels, set_ids = arrays["x"], arrays.get("y"), arrays.get("sets")
     _check_numbers(rows)
     for name, values in (("y", labels), ("sets", set_ids)):
         if values is not None and values.shape[:1] != rows.shape[:1]:
             raise UnreadableMedia(f"x has {len(rows)} rows, but {name} has shape {values.shape}.")
     rows = _within_float32(rows) if rows.ndim == 2 else _as_pictures(rows)
     return Dataset(rows, _label_names(labels, len(rows)), _group(set_ids, len(rows)))
+
+
+def _read_numpy(path: Path) -> dict[str, np.ndarray]:
+    with _loading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        return {name: arrays[name] if name in _MATLAB_NAMES else np.empty(0) for name in arrays}
+
+
+def _read_matlab(path: Path) -> dict[str, np.ndarray]:
+    from scipy import io, sparse
+
+    check_readable(path)
+    try:
+        loaded = {name: each for name, each in io.loadmat(path).items() if name[:2] != "__"}
+    except NotImplementedError as error:
+        raise UnreadableMedia("It is in MATLAB's 7.3 format. Save it with -v7.") from error
+    except (*_FAULTS, IndexError, TypeError, io.matlab.MatReadError) as error:
+        raise UnreadableMedia(f"It is not a MATLAB file, or is damaged: {error}.") from error
+    arrays = {}
+    for name, values in loaded.items():
+        role = next((key for key, names in _MATLAB_NAMES.items() if name.lower() in names), name)
+        if role in arrays:
+            raise UnreadableMedia(f"It has several arrays that could be {role}; {name} is one.")
+        arrays[role] = values.toarray() if sparse.issparse(values) else values
+    for role in {"y", "sets"} & arrays.keys():
+        # MATLAB has no flat arrays, and keeps text in cells, or padded to one width.
+        values = arrays[role][0] if arrays[role].shape[:-1] == (1,) else arrays[role]
+        if values.dtype.kind in "OU":
+            values = np.array(
+                ["".join(map(str, np.ravel(cell))).strip() for cell in values.ravel()]
+            )
+        arrays[role] = values
+    return arrays
 
 
 def read_vectors(path: Path) -> np.ndarray:
@@ -49,7 +96,11 @@ def _loading(path: Path) -> Iterator[None]:
     check_readable(path)
     try:
         yield
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _FAULTS as error:
+        if "allow_pickle" in str(error):
+            raise UnreadableMedia(
+                "It holds an object array, which could run code. Save plain numbers or text."
+            ) from error
         raise UnreadableMedia(f"It is not a NumPy file of plain arrays: {error}.") from error
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -48,7 +48,7 @@ class FoundFile:
     modified_ns: int = 0
     problem: str | None = None
     sidecar_ns: int = 0
-    """When its XMP sidecar was last changed, or 0 if it has none."""
+    """Changes whenever one of its XMP sidecars does. 0 if it has none."""
 
 
 def media_type(name: str | Path) -> MediaType | None:
@@ -59,8 +59,7 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
     """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
     if root.is_file():
         status = root.stat()
-        sidecar = find_sidecar(root)
-        sidecar_ns = sidecar.stat().st_mtime_ns if sidecar else 0
+        sidecar_ns = _sidecar_ns(root.name, {path.name: path for path in find_sidecars(root)})
         yield FoundFile(".", status.st_size, status.st_mtime_ns, None, sidecar_ns)
         return
     if not root.is_dir():
@@ -109,15 +108,18 @@ def _sidecar_names(name: str) -> Iterator[str]:
             yield from (stem + suffix for suffix in _SIDECAR_SUFFIXES)
 
 
-def _sidecar_ns(name: str, sidecars: dict[str, os.DirEntry[str]]) -> int:
+def _sidecar_ns(name: str, sidecars: Mapping[str, os.DirEntry[str] | Path]) -> int:
+    stamp = 0
     for each in _sidecar_names(name) if sidecars else ():
         if each in sidecars and sidecars[each].is_file():
-            return sidecars[each].stat().st_mtime_ns
-    return 0
+            stamp = (31 * stamp + sidecars[each].stat().st_mtime_ns) % 2**63
+    return stamp
 
 
-def find_sidecar(photo: Path) -> Path | None:
-    return next(filter(os.path.isfile, map(photo.with_name, _sidecar_names(photo.name))), None)
+def find_sidecars(photo: Path) -> list[Path]:
+    found = filter(os.path.isfile, map(photo.with_name, _sidecar_names(photo.name)))
+    # Where case does not matter, both endings name one file.
+    return list({path.name.casefold(): path for path in reversed(list(found))}.values())[::-1]
 
 
 def fingerprint(path: Path) -> bytes:

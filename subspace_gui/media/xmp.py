@@ -32,15 +32,16 @@ class Region(NamedTuple):
     box: np.ndarray
 
 
-def read_regions(embedded: bytes | None, sidecar: Path | None) -> list[Region]:
-    """The sidecar's if it has any, because it is what gets edited, and otherwise the photo's."""
-    regions = []
-    if sidecar:
-        try:
+def read_regions(embedded: bytes | None, sidecars: Sequence[Path] = ()) -> list[Region]:
+    """Those of the first sidecar that has any, as that is what gets edited, or the photo's own."""
+    regions: list[Region] = []
+    try:
+        # What Subspace exported must not hide what another program goes on editing.
+        for sidecar in sorted(sidecars, key=is_own_sidecar):
             with sidecar.open("rb") as file:
-                regions = _parse(file.read(_LARGEST_SIDECAR), sidecar.name)
-        except OSError as error:
-            raise UnreadableMedia(f"{sidecar.name}: {describe_os_error(error)}") from error
+                regions = regions or _parse(file.read(_LARGEST_SIDECAR), sidecar.name)
+    except OSError as error:
+        raise UnreadableMedia(f"Its sidecar gave no names. {describe_os_error(error)}") from error
     # Most photos have XMP, some of it malformed, and few have regions.
     if not regions and embedded and b"Region" in embedded:
         regions = _parse(embedded.rstrip(b"\0"), "its XMP")

@@ -54,7 +54,7 @@ def _look(
     if item := subject.item:
         ids = [item.id] * (item.space_id == space.id)
         if not len(stored := vectors.load_frames(db, ids, space.describer.n_features).vectors):
-            raise UnreadableMedia("One of the faces has been read again. Please pick it again.")
+            raise UnreadableMedia("One of the faces has been removed, or read again.")
         return stored, pieces.thumbnail(db, item.piece_id) or b""
     if subject.is_excerpt:
         tracker = Tracker(describer)

@@ -18,8 +18,9 @@ from subspace_gui.media.label_table import table_text
 from subspace_gui.progress import Task
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.ingesting import assemble_sets, due_jobs, read_and_store
+from subspace_gui.tasks.moves import follow_moved_root
 from subspace_gui.tasks.readiness import make_ready, plan_recipes
-from subspace_gui.tasks.scanning import follow_moved_root, scan
+from subspace_gui.tasks.scanning import scan
 from subspace_gui.tasks.training import train_if_due
 
 

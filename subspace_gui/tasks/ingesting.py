@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from subspace_gui.choices import FACES
-from subspace_gui.features.describers import describer_for
+from subspace_gui.features.describers import describer_for, face_describer_for
 from subspace_gui.features.reading import Recipe
-from subspace_gui.library import files, labels, namings, pieces, spaces
+from subspace_gui.library import files, labels, namings, pieces, pins, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
 from subspace_gui.media.files import MediaType, media_type
@@ -95,17 +95,25 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         # It may be unplugged or locked: its old items stay, and the next import tries again.
         files.set_problem(db, job.file_id, reading.problem)
         return
+    reads_faces = any(recipe.index == FACES for recipe in job.recipes)
+    is_edited = reads_faces and files.has_new_content(db, job.file_id, fingerprint)
+    pinned = pins.pinned_faces(db, job.file_id) if is_edited else {}
+    if is_edited:
+        pins.drop_outdated_places(db, job.file_id, reading)
     for recipe in job.recipes:
         pieces.remove_pieces(db, job.file_id, recipe.index)
     for describer, found in reading.pieces.items():
         space_id = spaces.space_id_for(db, describer)
         are_faces = describer.index == FACES
-        found = namings.without_forgotten(db, job.file_id, found) if are_faces else found
+        found = pins.without_forgotten(db, job.file_id, found) if are_faces else found
         for piece in found:
             pieces.add_piece(db, job.file_id, space_id, piece)
         if are_faces:
             namings.set_xmp_names(db, job.file_id, found)
-            namings.attach(db, job.file_id)
+            pins.attach(db, job.file_id)
+            if pinned:
+                least = face_describer_for(describer).same_person_cosine
+                pins.follow_faces(db, job.file_id, space_id, pinned, least)
     if media_type(job.path) == MediaType.ARRAY and reading.pieces:
         own = [piece for found in reading.pieces.values() for piece in found]
         wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}

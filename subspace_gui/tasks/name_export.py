@@ -2,13 +2,14 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui import boxes
 from subspace_gui.choices import FACES
 from subspace_gui.errors import SubspaceError, UnreadableMedia
-from subspace_gui.library import faces, roots
+from subspace_gui.library import faces, files, namings, roots
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import Appearance
 from subspace_gui.media import xmp
@@ -40,16 +41,19 @@ class ExportReport:
 def export_names(db: Database, people: People, target: Path) -> Task[ExportReport]:
     """`target` is a `.csv` file, or else a folder."""
     yield Progress("Saving names")
-    named = [
-        (person.name, seen)
-        for person in people.everyone()
-        if person.name
-        for seen in faces.appearances(db, person.face_ids)
-    ]
+    is_table = target.suffix.lower() == ".csv"
+    if not is_table and target.suffix and not target.is_dir():
+        raise SubspaceError(f"Names are saved as .csv, or into a folder. {target.name} is neither.")
+    named: list[Named] = []
+    for person in people.everyone():
+        if person.name:
+            others = namings.pieces_of_others(db, person.face_ids, person.label_id)
+            found = faces.appearances(db, person.face_ids)
+            named += [(person.name, seen) for seen in found if seen.piece_id not in others]
+    if not is_table:
+        return (yield from _write_sidecars(db, named, target))
     if not named:
         raise SubspaceError("No face has a name yet.")
-    if target.suffix.lower() != ".csv":
-        return (yield from _write_sidecars(db, named, target))
     rows = [
         [str(seen.path), name, _rounded(seen.start, 3), _rounded(seen.end, 3)]
         + [_rounded(part, 5) for part in seen.box.tolist()]
@@ -68,7 +72,16 @@ def _write_sidecars(db: Database, named: list[Named], folder: Path) -> Task[Expo
     for name, seen in named:
         if media_type(seen.path) == MediaType.PICTURE:
             by_photo[seen.path].append((name, seen))
-    tops = [root.path for root in roots.all_roots(db) if FACES in root.options.indexes]
+    with_faces = [root for root in roots.all_roots(db) if FACES in root.options.indexes]
+    tops = [root.path for root in with_faces]
+    for photo in (root.path / name for root in with_faces for name in files.known_files(db, root)):
+        # An earlier export must not go on naming someone who has been rejected or forgotten.
+        if photo not in by_photo and (path := folder / f"{_below(photo, tops)}.xmp").is_file():
+            with suppress(OSError):
+                if xmp.is_own_sidecar(path):
+                    path.unlink()
+    if not by_photo:
+        raise SubspaceError("No face in a photo has a name. Names in videos are saved only as CSV.")
     count, skipped = 0, []
     for done, (photo, own) in enumerate(by_photo.items()):
         yield Progress("Saving names", done, len(by_photo))

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from subspace_gui.errors import SubspaceError
-from subspace_gui.library import labels, namings
+from subspace_gui.library import labels, namings, pins
 from subspace_gui.library.database import Database
 from subspace_gui.library.namings import Decisions
 from subspace_gui.tasks.names import clean_name
@@ -92,4 +92,4 @@ def _move(db: Database, person: Person, label_id: int) -> None:
 
 
 def _decide(db: Database, face_ids: Iterable[int], label_id: int, *, applies: bool = True) -> None:
-    namings.decide(db, namings.pins_of(db, face_ids), label_id, applies=applies)
+    namings.decide(db, pins.pins_of(db, face_ids), label_id, applies=applies)

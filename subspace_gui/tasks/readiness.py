@@ -63,7 +63,8 @@ def is_here(describer: Describer) -> bool:
 
 
 def missing_megabytes(describer: Describer) -> int:
-    return -(-sum(model.size for model in describer.models if not model.find()) // 10**6)
+    size = sum(model.size for model in describer.models if not model.find())
+    return max(1, round(size / 1e6)) if size else 0
 
 
 def take_models_from(folder: Path) -> str:

@@ -1,6 +1,5 @@
 """Bringing the library's list of files, and their labels, in line with the disk."""
 
-import os
 import posixpath
 import unicodedata
 from pathlib import Path
@@ -9,14 +8,15 @@ from subspace_gui.choices import FACES, FOLDER_LABELS, INDEXES
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import files, labels, pieces, roots
 from subspace_gui.library.database import Database
+from subspace_gui.library.files import KnownFile
 from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root
-from subspace_gui.media.files import FoundFile, fingerprint, printable, walk
+from subspace_gui.media.files import FoundFile, printable, walk
 from subspace_gui.media.label_table import read_label_table
 from subspace_gui.progress import Progress, Task
+from subspace_gui.tasks.moves import find_moves
 
 _FILES_PER_STEP = 500
 _UNMATCHED_SHOWN = 10
-_FILES_TO_KNOW_A_ROOT = 20
 
 
 def scan(db: Database, root: Root) -> Task[None]:
@@ -32,60 +32,41 @@ def scan(db: Database, root: Root) -> Task[None]:
             found.append(file)
 
     known = files.known_files(db, root)
-    new = [file for file in found if file.relative not in known]
-    moves = yield from _find_moves(db, root, new)
+    unfamiliar = [file for file in found if not _is_unchanged(file, known.get(file.relative))]
+    moves = yield from find_moves(db, root, unfamiliar, known)
     with db.transaction():
-        for file in found:
-            if before := known.pop(file.relative, None):
-                changed = (before.size, before.modified_ns) != (file.size, file.modified_ns)
-                is_retagged = before.sidecar_ns != file.sidecar_ns
-                if changed or is_retagged or before.offline:
-                    files.update_file(db, before.id, root, file)
-                if changed or is_retagged:
-                    files.forget_readings(db, before.id, INDEXES if changed else [FACES])
-        files.set_offline(db, [file.id for file in known.values() if not file.offline])
-        for file, file_id in moves.items():
-            if files.sidecar_ns(db, file_id) != file.sidecar_ns:
-                files.forget_readings(db, file_id, [FACES])
-            files.update_file(db, file_id, root, file)
-            pieces.loosen(db, file_id)
-        files.add_files(db, root, [file for file in new if file not in moves])
+        _follow(db, root, moves)
+        _update(db, root, found, files.known_files(db, root) if moves else known)
         problems += _apply_labels(db, root)
         roots.set_problems(db, root, problems)
 
 
-def follow_moved_root(db: Database, path: Path) -> Root | None:
-    """If `path` is a root that has gone from its old place, point the root at it."""
-    for root in roots.all_roots(db):
-        if not os.path.exists(root.path) and (known := files.known_files(db, root)):
-            tried = list(known.items())[:: len(known) // _FILES_TO_KNOW_A_ROOT + 1]
-            there = [path / name for name, _ in tried]
-            sizes = [place.stat().st_size if os.path.isfile(place) else None for place in there]
-            same = sum(size == file.size for size, (_, file) in zip(sizes, tried, strict=True))
-            if same > len(tried) / 2:
-                roots.move_root(db, root, path)
-                return roots.root_of(db, path)
-    return None
+def _is_unchanged(file: FoundFile, before: KnownFile | None) -> bool:
+    return before is not None and (before.size, before.modified_ns) == (file.size, file.modified_ns)
 
 
-def _find_moves(db: Database, root: Root, new: list[FoundFile]) -> Task[dict[FoundFile, int]]:
-    """New files that are known files in another place, with those files' ids."""
-    vanished: dict[int, dict[bytes, list[int]]] = {}
-    for file_id, size, digest, path in (
-        files.fingerprinted(db, {f.size for f in new}) if new else []
-    ):
-        if not os.path.exists(path):
-            vanished.setdefault(size, {}).setdefault(digest, []).append(file_id)
-    moves = {}
-    suspects = [file for file in new if file.size in vanished]
-    for done, file in enumerate(suspects):
-        yield Progress("Following moved files", done, len(suspects))
-        try:
-            if file_ids := vanished[file.size].get(fingerprint(root.path / file.relative)):
-                moves[file] = file_ids.pop(0)
-        except OSError:
-            continue  # Reading it will report why.
-    return moves
+def _follow(db: Database, root: Root, moves: dict[FoundFile, int]) -> None:
+    files.vacate(db, root, moves)
+    for file, file_id in moves.items():
+        if files.sidecar_ns(db, file_id) != file.sidecar_ns:
+            files.forget_readings(db, file_id, [FACES])
+        files.update_file(db, file_id, root, file)
+        pieces.loosen(db, file_id)
+
+
+def _update(db: Database, root: Root, found: list[FoundFile], known: dict[str, KnownFile]) -> None:
+    new = []
+    for file in found:
+        if (before := known.pop(file.relative, None)) is None:
+            new.append(file)
+            continue
+        stale: tuple[str, ...] = INDEXES if not _is_unchanged(file, before) else ()
+        stale = stale or (FACES,) * (before.sidecar_ns != file.sidecar_ns)
+        if stale or before.offline:
+            files.update_file(db, before.id, root, file)
+            files.forget_readings(db, before.id, stale)
+    files.set_offline(db, [file.id for file in known.values() if not file.offline])
+    files.add_files(db, root, new)
 
 
 def folder_label(root: Path, relative: str) -> str:

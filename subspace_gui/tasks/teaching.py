@@ -7,7 +7,7 @@ import numpy as np
 from subspace_gui.choices import FACES
 from subspace_gui.errors import CannotTrain
 from subspace_gui.hashing import hamming
-from subspace_gui.hashing.methods import METHODS
+from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library import faces, hashers, items, spaces, vectors
 from subspace_gui.library.database import Database
@@ -64,9 +64,9 @@ def _trial(
     is_held_out = _hold_out(names, items.file_ids(db, ids))
     if not is_held_out.any():
         return 0, None, None
-    method, n_features = METHODS[_SETTINGS.method], space.describer.n_features
+    method, n_features = hasher_class(_SETTINGS), space.describer.n_features
     taught = {id_: named[id_] for id_ in ids[~is_held_out].tolist()}
-    _, data = yield from training_sample(db, space, ids, taught, method, _SETTINGS.seed)
+    _, data = yield from training_sample(db, space, ids, taught, _SETTINGS)
     hasher, codes = yield from method.fit(data, _SETTINGS)
 
     chosen = np.flatnonzero(is_held_out)[:: -(-is_held_out.sum() // _MOST_HELD_OUT)]

@@ -5,22 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from subspace_gui.choices import FACES
+from subspace_gui.choices import FACES, check_choice
 from subspace_gui.errors import CannotTrain
-from subspace_gui.hashing.hasher import Hasher, TrainingSet
-from subspace_gui.hashing.methods import METHODS
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.features.describers import GivenVectors
+from subspace_gui.hashing.hasher import TrainingSet
+from subspace_gui.hashing.methods import hasher_class
+from subspace_gui.hashing.sampling import choose_training_set
+from subspace_gui.hashing.settings import METHOD_TITLES, TrainingSettings
 from subspace_gui.library import faces, hashers, items, labels, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
-from subspace_gui.subspace import Subspaces
 from subspace_gui.tasks.names import named_faces
 from subspace_gui.tasks.status import choose_index
-
-# Enough for a set's variety, and few enough that a few dozen sets train in a moment.
-_FRAMES_PER_ITEM = 40
-_LOADING_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,7 @@ class TrainingReport:
 
 def train(db: Database, index: str | None, settings: TrainingSettings) -> Task[TrainingReport]:
     """Train a hasher and make it the active one. The old one serves until then."""
+    check_choice("The method", settings.method, tuple(METHOD_TITLES))
     began = time.perf_counter()
     with db.sole_writer():
         index = choose_index(db, index)
@@ -72,10 +70,10 @@ def train_if_due(db: Database) -> Task[list[str]]:
 
 
 def train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[None]:
-    method = METHODS[settings.method]
+    method = hasher_class(settings)
     all_ids = items.item_ids(db, space.id)
     taught = _labels_to_learn(db, space) if method.supervised else {}
-    sample_ids, data = yield from training_sample(db, space, all_ids, taught, method, settings.seed)
+    sample_ids, data = yield from training_sample(db, space, all_ids, taught, settings)
     hasher, learned_codes = yield from method.fit(data, settings)
 
     with db.transaction():
@@ -109,37 +107,14 @@ def training_sample(
     space: Space,
     ids: np.ndarray,
     label_ids: dict[int, list[int]],
-    method: type[Hasher],
-    seed: int,
+    settings: TrainingSettings,
 ) -> Task[tuple[np.ndarray, TrainingSet]]:
-    """Some of `ids`, or for a supervised method, some of the items in `label_ids`."""
-    yield Progress("Choosing examples")
-    rng = np.random.default_rng(seed)
     n_features = space.describer.n_features
-    if method.supervised:
-        if not label_ids:
-            raise CannotTrain("FSSH needs items with at least two different labels; none has any.")
-        ids = np.array(list(label_ids))
-    ids = np.sort(rng.permutation(ids)[: method.max_items])
-
-    room = method.max_examples - len(ids)
-    per_item = min(_FRAMES_PER_ITEM, -(-2 * room // len(ids)))
-    kept_frames, owners = [], []
-    for begin in range(0, len(ids), _LOADING_BATCH):
-        yield Progress("Choosing examples", begin, len(ids))
-        frames = vectors.load_frames(db, ids[begin : begin + _LOADING_BATCH], n_features)
-        positions = np.searchsorted(ids, frames.item_ids)
-        rows_by_item = np.split(np.arange(len(positions)), frames.item_starts[1:])
-        # An item of one frame is that frame already.
-        rows = [
-            row for own in rows_by_item if own[1:].size for row in rng.permutation(own)[:per_item]
-        ]
-        kept_frames.append(frames.vectors[rows])
-        owners.append(positions[rows])
-    chosen = rng.permutation(sum(map(len, owners)))[:room]
-    return ids, TrainingSet(
-        vectors.load_subspaces(db, ids, n_features),
-        Subspaces.of_lines(np.concatenate(kept_frames)[chosen]),
-        np.concatenate(owners)[chosen],
-        [label_ids.get(item_id, []) for item_id in ids.tolist()],
+    return choose_training_set(
+        ids,
+        label_ids,
+        settings,
+        load_subspaces=lambda chosen: vectors.load_subspaces(db, chosen, n_features),
+        load_frames=lambda chosen: vectors.load_frames(db, chosen, n_features).by_item(),
+        are_plain_vectors=space.describer.name == GivenVectors.name,
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QObject, QStringListModel, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QStringListModel, Qt, Signal
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QCompleter, QDialog, QLineEdit, QWidget
 
 from subspace_gui.library.database import Database
@@ -82,6 +83,17 @@ class NameField(QLineEdit):
         self.setCompleter(completer)
         session.changed.connect(self._offer_names)
         self._offer_names()
+
+    def event(self, event: QEvent) -> bool:
+        # With nothing typed to undo, the key is for the last decision.
+        is_offer = event.type() == QEvent.Type.ShortcutOverride and not self.isModified()
+        if (
+            is_offer
+            and isinstance(event, QKeyEvent)
+            and event.matches(QKeySequence.StandardKey.Undo)
+        ):
+            return False
+        return super().event(event)
 
     def _offer_names(self) -> None:
         self._names.setStringList(self._session.status.labels)

@@ -41,11 +41,16 @@ class FaceGrid(TileGrid):
     def show_faces(self, ids: np.ndarray) -> None:
         if np.array_equal(ids, self.ids):
             return
+        is_same_list = np.isin(ids, self.ids).any()
+        row = self.currentIndex().row() if self.hasFocus() and len(self.selected_ids) == 1 else -1
         self.selectionModel().clear()
-        if not np.isin(ids[:1], self.ids).all():
-            self.scrollToTop()
         self.ids = ids
         self.faces.show_ids(ids)
+        if not is_same_list:
+            self.scrollToTop()
+        elif row >= 0:
+            # Judging faces one by one from the keyboard goes on with the next.
+            self.setCurrentIndex(self.faces.index(min(row, len(ids) - 1)))
 
     def tile_size(self, room: int) -> QSize:
         side = room // max(1, room // _NARROWEST_FACE)

@@ -89,7 +89,9 @@ class PeoplePage(QWidget):
             self.gain,
         )
         side.setFixedWidth(280)
-        self._found = holder(row(side, self.pane, margin=GAP))
+        self._nobody = EmptyState()
+        self._nobody.say("Nobody to show", "They are hidden, or have other names.")
+        self._found = holder(row(side, self.pane, self._nobody, margin=GAP))
         self._stack = QStackedWidget()
         self._stack.addWidget(self.empty)
         self._stack.addWidget(self._found)
@@ -104,10 +106,14 @@ class PeoplePage(QWidget):
         self.list.selectionModel().selectionChanged.connect(self._show_selected)
         action(self.list, "Name", "tag", pane.name.setFocus, "Return")
         self.list.addActions([pane.merge, pane.find_all, pane.hide_person, pane.forget])
-        action(pane.name, "Next person", None, lambda: self.list.step(1), "Down")
-        action(pane.name, "Previous person", None, lambda: self.list.step(-1), "Up")
+        action(pane.name, "Next person", None, lambda: self._step(1), "Down")
+        action(pane.name, "Previous person", None, lambda: self._step(-1), "Up")
         self._session.ended.connect(self._refresh)
         self._edits.made.connect(self._refresh)
+
+    def _step(self, rows: int) -> None:
+        self.pane.rename()
+        self.list.step(rows)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
@@ -163,6 +169,8 @@ class PeoplePage(QWidget):
             self.list.show_people(people)
         count = sum(not isinstance(person, Loners) for person in people)
         self.count.setText("1 person" if count == 1 else f"{count:,} people")
+        self.pane.setVisible(bool(people))
+        self._nobody.setVisible(not people)
         if people:
             rows = [row for person in before if (row := _row_of(person, people)) is not None]
             with QSignalBlocker(self.list.selectionModel()):

@@ -46,7 +46,7 @@ class PersonPane(QWidget):
         self.name, self._title = NameField(session), ElidedLabel("title")
         self.name.setObjectName("name")
         self.name.setPlaceholderText("Who is this? Type a name")
-        self.name.returnPressed.connect(self._rename)
+        self.name.returnPressed.connect(self.rename)
         self.faces = FaceGrid(session.browser, thumbnails, "Faces")
         self.suggested = FaceGrid(session.browser, thumbnails, "Suggestions")
         self._count, self._question = ElidedLabel("muted"), ElidedLabel("strong")
@@ -87,13 +87,16 @@ class PersonPane(QWidget):
         self.split = action(grid, "Split off", "scissors", self._split, "S")
         self.remove = action(grid, "Not this person", "x", lambda: self._judge(grid, False), "Del")
         accept, reject = (partial(self._judge, self.suggested, answer) for answer in (True, False))
-        action(self.suggested, "Accept", "check", accept, "Y")
-        action(self.suggested, "Reject", "x", reject, "N")
+        self._for_selected = (
+            action(self.suggested, "Accept", "check", accept, "Y"),
+            action(self.suggested, "Reject", "x", reject, "N"),
+        )
         self.accept, self.reject = button("", accept, primary=True), button("", reject)
 
     def show_people(self, people: list[Person]) -> None:
         """Several are shown together, to be merged or hidden."""
-        is_same = [p.id for p in people] == [p.id for p in self._people]
+        shown = np.concatenate([_NO_FACES, *(each.face_ids for each in people)])
+        is_same = len(people) == len(self._people) and np.isin(shown, self.faces.ids).any()
         self._people, person = people, people[0] if len(people) == 1 else None
         self._is_renaming = False
         is_one_person = person is not None and not isinstance(person, Loners)
@@ -104,7 +107,7 @@ class PersonPane(QWidget):
             self.name.setText((person.name or "") if person else "")
             if self.name.hasFocus():
                 self.name.selectAll()
-        self.faces.show_faces(np.concatenate([_NO_FACES, *(each.face_ids for each in people)]))
+        self.faces.show_faces(shown)
         if not is_same:
             self._show_suggestions(_NO_FACES)
         if self._suggesting:
@@ -116,6 +119,8 @@ class PersonPane(QWidget):
 
     def _show_suggestions(self, ids: np.ndarray) -> None:
         self.suggested.show_faces(ids)
+        if not len(ids) and self._below.isAncestorOf(self.window().focusWidget() or self):
+            self.faces.setFocus()
         self._below.setVisible(len(ids) > 0)
         who = self._people[0].name if self._people else None
         self._question.setText(f"Is this {who or 'the same person'} too? Likeliest first")
@@ -137,11 +142,15 @@ class PersonPane(QWidget):
         total = count_of(len(self.faces.ids), "face")
         self._count.setText(f"{count:,} of {total} selected" if count else total)
         chosen, offered = len(self.suggested.selected_ids), len(self.suggested.ids)
+        for command in self._for_selected:
+            command.setEnabled(chosen > 0)
         which = f" {chosen:,}" if chosen else f" all {offered:,}" * (offered > 1)
         self.accept.setText(f"Accept{which}")
         self.reject.setText(f"Reject{which}")
 
-    def _rename(self) -> None:
+    def rename(self) -> None:
+        if not self.name.isVisible():
+            return
         person, name = self._people[0], self.name.text().strip()
         if name != (person.name or "") and not self._is_renaming:
             # Choosing from the list of names sends Return twice.

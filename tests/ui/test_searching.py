@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication
 from subspace_gui.ui import desktop, search_page
 from subspace_gui.ui.images import to_image
 from subspace_gui.ui.side_by_side import SideBySideDialog
+from subspace_gui.ui.workspace import DUPLICATES_TAB
 from tests.made_media import shots, still, write_picture, write_video
 from tests.ui import user
 
@@ -158,11 +159,11 @@ def test_hits_are_exported_and_handed_to_the_system(qtbot, page, tmp_path, monke
 
 def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path):
     page, tabs = window.workspace.duplicates_page, window.workspace.tabs
-    tabs.setCurrentIndex(2)
+    tabs.setCurrentIndex(DUPLICATES_TAB)
     user.settle(qtbot, window)
     assert page.empty.heading.text() == "No duplicates"
     user.add(qtbot, window, write_video(tmp_path / "part.mp4", shots(5)))
-    tabs.setCurrentIndex(2)
+    tabs.setCurrentIndex(DUPLICATES_TAB)
     user.settle(qtbot, window)
     assert page.list.item(0).text() == "part.mp4\n2 videos share 0:03"
     assert page.copies.tile(1).item.file.name == "clip2.mp4"

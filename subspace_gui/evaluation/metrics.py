@@ -1,0 +1,73 @@
+"""Measures of one ranking with ties. Each is its mean over every order that the ties allow.
+
+A ranking is given as levels, nearest first: how many items share each, and how many are right.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ranking:
+    sizes: np.ndarray
+    rights: np.ndarray
+
+    @classmethod
+    def by_distance(cls, distances: np.ndarray, is_right: np.ndarray) -> Self:
+        """Level k is Hamming distance k."""
+        sizes = np.bincount(distances)
+        return cls(sizes, np.bincount(distances[is_right], minlength=len(sizes)))
+
+    @classmethod
+    def by_score(cls, scores: np.ndarray, is_right: np.ndarray) -> Self:
+        """Wrong items between two right ones share a level, since their order changes nothing."""
+        ordered = np.sort(-scores)
+        values, rights = np.unique(-scores[is_right], return_counts=True)
+        edges = [np.searchsorted(ordered, values, side) for side in ("left", "right")]
+        sizes = np.diff(np.stack(edges, axis=1).ravel(), prepend=0, append=len(scores))
+        return cls(sizes, np.append(np.stack([0 * rights, rights], axis=1), 0))
+
+    def precision_at(self, depths: np.ndarray) -> np.ndarray:
+        """A depth beyond the end counts as the whole ranking."""
+        depths = np.minimum(depths, self.sizes.sum())
+        return np.interp(depths, _running(self.sizes), _running(self.rights)) / depths
+
+    def precision_at_recall(self, recalls: np.ndarray) -> np.ndarray:
+        """At the depth where that share of the right items is expected to have come."""
+        found, wanted = _running(self.rights), np.maximum(recalls * self.rights.sum(), 1)
+        level = np.searchsorted(found, wanted - 1e-9) - 1
+        into_level = (wanted - found[level]) / self.rights[level] * self.sizes[level]
+        return wanted / (_running(self.sizes)[level] + into_level)
+
+    def precision_within(self, radius: int) -> float:
+        """0 if nothing is that near."""
+        return self.rights[: radius + 1].sum() / max(self.sizes[: radius + 1].sum(), 1)
+
+    def average_precision(self, depth: int | None = None) -> float:
+        """Down to `depth`, divided by the most right items that could be there."""
+        total = int(self.sizes.sum())
+        depth = min(depth or total, total)
+        before, right_before = _running(self.sizes)[:-1], _running(self.rights)[:-1]
+        counted = (self.rights > 0) & (before < depth)
+        size, right = self.sizes[counted], self.rights[counted]
+        before, right_before = before[counted], right_before[counted]
+        places = np.minimum(size, depth - before)
+        # Place j of a level is right with chance right/size. If so, each of the j - 1 before it is
+        # right with chance `others`. Summed over j, that needs only harmonic numbers.
+        others = (right - 1) / np.maximum(size - 1, 1)
+        harmonic = _harmonic(total)
+        reciprocals = harmonic[before + places] - harmonic[before]
+        sums = (right_before + 1) * reciprocals + others * (places - (before + 1) * reciprocals)
+        return float(np.sum(sums * right / size) / min(self.rights.sum(), depth))
+
+
+def _running(counts: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(counts)])
+
+
+@cache
+def _harmonic(count: int) -> np.ndarray:
+    return _running(1 / np.arange(1, count + 1))

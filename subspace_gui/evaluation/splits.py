@@ -1,0 +1,131 @@
+"""Dividing a corpus into a gallery and queries, with nothing on both sides."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from subspace_gui.errors import SubspaceError
+from subspace_gui.evaluation.corpus import Corpus, Example
+from subspace_gui.progress import Progress, Task
+from subspace_gui.subspace import MAX_DIMENSION, Subspaces, fit_subspace
+
+MOST_QUERIES = 1000
+
+_PICTURES_PER_SET = 10
+_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Side:
+    """Examples and their subspaces."""
+
+    examples: list[Example]
+    subspaces: Subspaces
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        return np.array([each.origins[len(each.origins) // 2] for each in self.examples])
+
+
+@dataclass(frozen=True)
+class Split:
+    gallery: Side
+    queries: dict[int, Side]
+    """By dimension. One that no held-out example has enough frames for is absent."""
+    are_plain_vectors: bool = False
+
+
+def split_corpus(corpus: Corpus, dimensions: Sequence[int], seed: int) -> Task[Split]:
+    rng = np.random.default_rng(seed)
+    gallery, held_out = _divide(corpus, rng)
+    split = yield from make_split(gallery, held_out, dimensions, rng)
+    return replace(split, are_plain_vectors=corpus.are_plain_vectors)
+
+
+def make_split(
+    gallery: list[Example],
+    held_out: list[Example],
+    dimensions: Sequence[int],
+    rng: np.random.Generator,
+) -> Task[Split]:
+    """A query of one dimension is a single frame. Any other is a held-out example's PCA."""
+    queries = {}
+    for dimension in dimensions:
+        if dimension == 1:
+            each = int(np.clip(MOST_QUERIES // len(held_out), 1, _PICTURES_PER_SET))
+            chosen = [
+                _part(example, np.array([frame]))
+                for example in held_out
+                for frame in rng.permutation(len(example.frames))[:each]
+            ]
+        else:
+            chosen = [example for example in held_out if len(example.frames) >= dimension]
+        if chosen:
+            queries[dimension] = yield from _side(chosen, dimension)
+    if not queries:
+        most = max(len(example.frames) for example in held_out)
+        raise SubspaceError(
+            f"No held-out item has enough frames for those queries: at most {most}."
+        )
+    return Split((yield from _side(gallery, MAX_DIMENSION)), queries)
+
+
+def _side(examples: list[Example], dimension: int) -> Task[Side]:
+    bases = []
+    for done, each in enumerate(examples):
+        if done % _BATCH == 0:
+            yield Progress("Splitting", done, len(examples))
+        is_single = len(each.frames) == 1
+        bases.append(
+            each.frames if is_single else fit_subspace(each.frames, dimension, each.weight_power)
+        )
+    return Side(examples, Subspaces.of(bases))
+
+
+def _divide(corpus: Corpus, rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
+    examples, has_labels = corpus.examples, corpus.has_labels
+    in_gallery = Counter(label for example in examples for label in example.labels)
+    if len(in_gallery) == 1:
+        raise SubspaceError(
+            f"There is only one class, “{next(iter(in_gallery))}”, so every answer would be right."
+        )
+    gallery, held_out = [], []
+    by_source: dict[int, list[Example]] = defaultdict(list)
+    for example in examples:
+        is_only_set = example.labels and all(in_gallery[label] == 1 for label in example.labels)
+        if is_only_set and example.is_picture_set and len(example.frames) > 1:
+            first, second = np.array_split(rng.permutation(len(example.frames)), 2)
+            gallery.append(_part(example, first))
+            held_out.append(_part(example, second))
+        else:
+            by_source[example.source].append(example)
+
+    sources = list(by_source.values())
+    count = sum(bool(each.labels) or not has_labels for own in sources for each in own)
+    wanted = min(MOST_QUERIES, len(held_out) + max(1, round(corpus.held_out_share * count)))
+    for position in rng.permutation(len(sources)).tolist():
+        own = sources[position]
+        if len(held_out) >= wanted:
+            gallery += own
+            continue
+        taken = Counter(label for each in own for label in each.labels)
+        # Every query must keep a right answer in the gallery.
+        can_go = bool(taken) and all(in_gallery[label] > n for label, n in taken.items())
+        if can_go if has_labels else position > 0:
+            in_gallery.subtract(taken)
+            held_out += [each for each in own if each.labels or not has_labels]
+        else:
+            gallery += own
+    if not held_out or len(gallery) < 2:
+        raise SubspaceError(
+            "Nothing can be held out to search with. That needs three items, and a label with "
+            "items from two files or with a folder of pictures. One video is never on both sides."
+        )
+    return gallery, [held_out[n] for n in np.sort(rng.permutation(len(held_out))[:MOST_QUERIES])]
+
+
+def _part(example: Example, frames: np.ndarray) -> Example:
+    return replace(example, frames=example.frames[frames], origins=example.origins[frames])

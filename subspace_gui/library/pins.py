@@ -1,0 +1,148 @@
+"""Pinning a face to a file, time and box, and finding it there again when the file is read anew."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from subspace_gui.boxes import same_face
+from subspace_gui.library.database import Database
+from subspace_gui.library.labels import drop_unused
+from subspace_gui.library.vectors import from_blobs, id_list
+from subspace_gui.records import Piece, Reading
+from subspace_gui.subspace import unit_rows
+
+# A track is pinned at several moments, in case another describer breaks it up differently.
+_SECONDS_BETWEEN_PINS = 1.5
+_MOST_PINS = 40
+_SAME_MOMENT = 0.35
+
+
+class Pin(NamedTuple):
+    file_id: int
+    piece_id: int
+    time: float | None
+    box: bytes
+
+
+def pins_of(db: Database, item_ids: Iterable[int]) -> list[Pin]:
+    pins = []
+    for file_id, piece_id, times, boxes in db.execute(
+        "SELECT file_id, piece_id, times, boxes FROM json_each(?)"
+        " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
+        (id_list(item_ids),),
+    ):
+        moments: list = np.frombuffer(times, "<f8").tolist() if times else [None]
+        length = moments[-1] - moments[0] if times else 0
+        count = min(_MOST_PINS, 2 + int(length / _SECONDS_BETWEEN_PINS))
+        for n in {round(step * (len(moments) - 1) / (count - 1)) for step in range(count)}:
+            pins.append(Pin(file_id, piece_id, moments[n], boxes[16 * n : 16 * n + 16]))
+    return pins
+
+
+def attach(db: Database, file_id: int) -> None:
+    """Find the piece that each of a file's pinned namings is about."""
+    pinned = db.execute(
+        "SELECT id, time, box FROM namings WHERE file_id = ? AND box IS NOT NULL", (file_id,)
+    ).fetchall()
+    if not pinned:
+        return
+    rows = db.execute(
+        "SELECT piece_id, times, boxes FROM pieces CROSS JOIN frames ON piece_id = pieces.id"
+        " WHERE file_id = ? AND boxes IS NOT NULL",
+        (file_id,),
+    ).fetchall()
+    faces = [
+        (times and np.frombuffer(times, "<f8"), np.frombuffer(boxes, "<f4").reshape(-1, 4))
+        for _, times, boxes in rows
+    ]
+    found = _find(faces, [pin[1:] for pin in pinned])
+    db.executemany(
+        "UPDATE namings SET piece_id = ? WHERE id = ?",
+        [(None if n is None else rows[n][0], pin[0]) for n, pin in zip(found, pinned, strict=True)],
+    )
+
+
+def _find(
+    faces: list[tuple[np.ndarray | None, np.ndarray]], pins: list[tuple[float | None, bytes]]
+) -> list[int | None]:
+    """For each pin's time and box, its position among `faces`, which are times and boxes too."""
+    if not faces:
+        return [None] * len(pins)
+    times = np.concatenate([np.zeros(1) if own is None else own for own, _ in faces])
+    boxes = np.concatenate([own for _, own in faces])
+    owners = np.repeat(np.arange(len(faces)), [len(own) for _, own in faces])
+    found: list[int | None] = []
+    for time, box in pins:
+        gaps = np.abs(times - (time or 0))
+        # Only the nearest frame: the one before may be from the other side of a cut.
+        then = np.flatnonzero(gaps <= min(gaps.min() + 1e-6, _SAME_MOMENT))
+        row = same_face(np.frombuffer(box, "<f4"), boxes[then])
+        found.append(None if row is None else int(owners[then[row]]))
+    return found
+
+
+def pinned_faces(db: Database, file_id: int) -> dict[int, tuple[int, np.ndarray]]:
+    """The space and mean vector of what each of the user's namings in a file is about."""
+    rows = db.execute(
+        "SELECT namings.id, space_id, n_features, vectors FROM namings"
+        " JOIN pieces ON pieces.id = namings.piece_id JOIN frames ON frames.piece_id = pieces.id"
+        " JOIN spaces ON spaces.id = space_id WHERE namings.file_id = ? AND source = 'user'",
+        (file_id,),
+    )
+    return {id_: (space, from_blobs([blob], size).mean(axis=0)) for id_, space, size, blob in rows}
+
+
+def follow_faces(
+    db: Database,
+    file_id: int,
+    space_id: int,
+    before: dict[int, tuple[int, np.ndarray]],
+    least: float,
+) -> None:
+    """In a file that was cropped, turned or replaced, a place says nothing about who is there.
+
+    A decision goes to the face that looks like the one it was about, or else is dropped.
+    """
+    faces = db.execute(
+        "SELECT piece_id, times, boxes, vectors FROM pieces CROSS JOIN frames"
+        " ON piece_id = pieces.id WHERE file_id = ? AND space_id = ?",
+        (file_id, space_id),
+    ).fetchall()
+    comparable = {id_: vector for id_, (space, vector) in before.items() if space == space_id}
+    if not comparable:
+        return
+    size = len(next(iter(comparable.values())))
+    means = np.reshape([from_blobs([face[3]], size).mean(axis=0) for face in faces], (-1, size))
+    piece_ids = [face[0] for face in faces]
+    for naming_id, vector in comparable.items():
+        cosines = unit_rows(means) @ unit_rows(vector)
+        (now,) = db.execute("SELECT piece_id FROM namings WHERE id = ?", (naming_id,)).fetchone()
+        if cosines.max(initial=-1) < least:
+            db.execute("DELETE FROM namings WHERE id = ?", (naming_id,))
+        elif now is None or cosines[piece_ids.index(now)] < least:
+            piece_id, times, boxes, _ = faces[cosines.argmax()]
+            db.execute(
+                "UPDATE namings SET (piece_id, time, box) = (?, ?, ?) WHERE id = ?",
+                (piece_id, times and np.frombuffer(times, "<f8")[0], boxes[:16], naming_id),
+            )
+    drop_unused(db)
+
+
+def drop_outdated_places(db: Database, file_id: int, reading: Reading) -> None:
+    """Nothing is kept of how a forgotten face looked, so a new size or date has to tell."""
+    db.execute(
+        "DELETE FROM forgotten WHERE file_id IN (SELECT id FROM files WHERE id = ?"
+        " AND (width, height, taken_at) IS NOT (?, ?, ?) AND ?2 IS NOT NULL)",
+        (file_id, reading.width, reading.height, reading.taken_at),
+    )
+
+
+def without_forgotten(db: Database, file_id: int, faces: list[Piece]) -> list[Piece]:
+    pins = db.execute(
+        "SELECT time, box FROM forgotten WHERE file_id = ? AND box != x''", (file_id,)
+    ).fetchall()
+    if not pins:
+        return faces
+    gone = set(_find([(face.times, face.boxes) for face in faces if face.boxes is not None], pins))
+    return [face for position, face in enumerate(faces) if position not in gone]
