@@ -1,8 +1,12 @@
 import cvxpy
 import numpy as np
 import pytest
+from sklearn.svm import SVC
 
-from subspace_gui.hashing.smm import fit_machines
+from subspace_gui.hashing.hasher import TrainingSet
+from subspace_gui.hashing.hss_smm import HssSmm
+from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.smm import fit_hard_margins, fit_linear_machines, fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
 from subspace_gui.progress import finish
 from subspace_gui.subspace import Subspaces, fit_subspace, similarities
@@ -82,3 +86,32 @@ def test_codes_follow_the_affinity_even_when_everything_is_alike(rng):
     target = centred_target(affinity)
     codes = finish(learn_codes(target, 64, rng))
     assert np.corrcoef((codes @ codes.T).ravel(), target.ravel())[0, 1] > 0.9
+
+
+def test_linear_smm_is_within_one_percent_of_a_convex_solver(rng):
+    examples = np.float32(rng.normal(size=(40, 3, 8)) / 3)
+    labels = np.where(examples[:, :1, 0] + rng.normal(size=(40, 1)) / 5 > 0, 1, -1)
+    options = {"hinge_weight": 3, "nuclear_weight": 1}
+    (weights,), (offset,) = finish(fit_linear_machines(examples, np.float32(labels), **options))
+    reached = smm_objective(weights.reshape(3, 8), offset, examples, labels[:, 0], **options)
+    assert reached <= 1.01 * convex_optimum(examples, labels[:, 0], **options)
+
+
+def test_hard_margins_agree_with_scikit_learn(rng):
+    points = rng.normal(size=(50, 60)).astype(np.float32)
+    labels, gram = np.sign(points[:, :1] + 0.3), points @ points.T
+    coefficients, offsets = finish(fit_hard_margins(gram.copy(), labels))
+    expected = SVC(C=1e6, kernel="precomputed").fit(gram, labels[:, 0]).decision_function(gram)
+    assert (gram @ coefficients + offsets)[:, 0] == pytest.approx(expected, abs=0.02)
+
+
+def test_linear_hss_ignores_the_choice_of_basis_and_hands_other_dimensions_on(rng):
+    items = Subspaces.of(
+        [fit_subspace(rng.normal(size=(4, 20)), weight_power=0) for _ in range(30)]
+    )
+    data = TrainingSet(items, items.take(np.arange(0)), np.arange(0))
+    hasher, _ = finish(HssSmm.fit(data, TrainingSettings("hss-smm", 8)))
+    basis, turn = items.split()[0], np.linalg.qr(rng.normal(size=(4, 4)))[0]
+    plain, turned, smaller = hasher.margins(Subspaces.of([basis, turn @ basis, basis[:2]]))
+    assert turned == pytest.approx(plain, abs=1e-4)
+    assert smaller == pytest.approx(hasher.kernel.margins(Subspaces.of([basis[:2]]))[0], abs=1e-5)

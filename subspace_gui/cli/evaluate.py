@@ -12,7 +12,7 @@ import subspace_gui
 from subspace_gui.choices import ARRAY_FEATURES
 from subspace_gui.cli.commands import PATH_TYPE, index_option, json_option
 from subspace_gui.cli.output import progress_bar, shown
-from subspace_gui.evaluation.plan import VARIANTS, Plan
+from subspace_gui.evaluation.plan import USUAL_METHODS, VARIANTS, Plan
 from subspace_gui.hashing.settings import ALL_TITLES, LIMITS
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class _Several(click.ParamType):
     "--methods",
     type=_Several(click.Choice(list(ALL_TITLES))),
     metavar="M,M",
-    help=f"Of {', '.join(ALL_TITLES)}.  [default: hss-ksmm,fssh-ts,exact,itq,lsh]",
+    help=f"Of {', '.join(ALL_TITLES)}.  [default: {','.join(USUAL_METHODS)}]",
 )
 @click.option(
     "--bits", type=_Several(click.IntRange(*LIMITS["bits"])), metavar="N,N", default="16,32,64"

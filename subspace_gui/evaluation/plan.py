@@ -6,6 +6,7 @@ from subspace_gui.choices import check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.hashing.settings import ALL_TITLES, TrainingSettings
 
+USUAL_METHODS = ("hss-ksmm", "fssh-ts", "exact", "itq", "lsh")
 VARIANTS = ("ours", "printed", "both")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from subspace_gui.errors import CannotTrain
 from subspace_gui.evaluation.corpus import Corpus
-from subspace_gui.evaluation.plan import Plan
+from subspace_gui.evaluation.plan import USUAL_METHODS, Plan
 from subspace_gui.evaluation.results import Cell, Evaluation
 from subspace_gui.evaluation.splits import Split, split_corpus
 from subspace_gui.evaluation.trial import Judge, run_trial
@@ -16,14 +16,12 @@ from subspace_gui.hashing.methods import HASHERS
 from subspace_gui.hashing.settings import ALL_TITLES, EXACT, METHOD_TITLES, TrainingSettings
 from subspace_gui.progress import Progress, Result, Task
 
-_USUAL_METHODS = ("hss-ksmm", "fssh-ts", EXACT, "itq", "lsh")
-
 
 def evaluate_corpus(corpus: Corpus, plan: Plan) -> Task[Evaluation]:
     def is_possible(method: str) -> bool:
         return corpus.has_labels or method == EXACT or not HASHERS[method].supervised
 
-    methods = dict.fromkeys(plan.methods or filter(is_possible, _USUAL_METHODS))
+    methods = dict.fromkeys(plan.methods or filter(is_possible, USUAL_METHODS))
     if not any(map(is_possible, methods)):
         raise CannotTrain(f"{ALL_TITLES[plan.methods[0]]} needs labels, and there are none.")
     plan = replace(plan, methods=tuple(methods))

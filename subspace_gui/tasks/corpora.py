@@ -67,6 +67,8 @@ def array_corpus(path: Path, describer_name: str | None, is_deep: bool) -> Task[
     power = describer.set_weight_power
     examples = [
         Example(described[members], members, labels, number, True, power)
-        for number, (members, labels) in enumerate(dataset.items(np.count_nonzero(described, axis=1) > 0))
+        for number, (members, labels) in enumerate(
+            dataset.items(np.count_nonzero(described, axis=1) > 0)
+        )
     ]
     return Corpus(examples, _HELD_OUT_ROWS, rows.ndim == 2), describer.id.name

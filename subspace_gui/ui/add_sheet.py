@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QWidget
 
 from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
 from subspace_gui.features.describers import describer_named
@@ -13,7 +13,7 @@ from subspace_gui.tasks.readiness import missing_megabytes
 from subspace_gui.tasks.survey import Survey, survey
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, holder, label, row
+from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, choice, column, holder, label, row
 from subspace_gui.wording import count_of
 
 _SAMPLING = {
@@ -47,8 +47,8 @@ class AddSheet(QDialog):
         self.labels = QCheckBox("Folder names as labels")
         for box in (self.scenes, self.faces, self.sets, self.labels):
             box.clicked.connect(self._touch)
-        self.sampling = _choice(_SAMPLING, "auto")
-        self.describer = _choice(_DESCRIBERS, "builtin")
+        self.sampling = choice(_SAMPLING, "auto")
+        self.describer = choice(_DESCRIBERS, "builtin")
         self._consequence = label(style="muted", wrap=True)
         self.sampling.activated.connect(self._touch)
         self.describer.currentIndexChanged.connect(self._show_preview)
@@ -163,11 +163,3 @@ class AddSheet(QDialog):
         self._consequence.setText(" ".join(notes))
         self._consequence.setVisible(bool(notes))
         self.adjustSize()
-
-
-def _choice(options: dict[str, str], default: str) -> QComboBox:
-    choice = QComboBox()
-    for value, text in options.items():
-        choice.addItem(text, value)
-    choice.setCurrentIndex(choice.findData(default))
-    return choice

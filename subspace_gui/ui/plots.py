@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QPen
+from PySide6.QtGui import QColor, QFont, QPen
 from PySide6.QtWidgets import QWidget
 
 from subspace_gui.tasks.precision import Precision
@@ -13,6 +13,17 @@ from subspace_gui.ui.theme import colour
 from subspace_gui.ui.widgets import Card, ElidedLabel, column, label, row
 
 _HISTOGRAM_BARS = 64
+
+
+def style_axes(axes: pg.PlotItem, font: QFont) -> None:
+    axes.hideButtons()
+    axes.setMouseEnabled(False, False)
+    font.setPointSizeF(0.8 * font.pointSizeF())
+    for side in ("left", "bottom"):
+        axis = axes.getAxis(side)
+        axis.setPen(colour("edge"))
+        axis.setTextPen(colour("muted"))
+        axis.setStyle(tickFont=font, maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
 
 
 class Plot(QWidget):
@@ -30,8 +41,6 @@ class Plot(QWidget):
         self._canvas.setAccessibleName(caption)
         self._canvas.setMinimumSize(120, 80)
         self.axes = self._canvas.getPlotItem()
-        self.axes.hideButtons()
-        self.axes.setMouseEnabled(False, False)
         self.axes.setContentsMargins(0, 6, 10, 0)
         self._draw: Callable[[Plot], object] = lambda _: None
         self.setLayout(column(self._canvas, self.caption, gap=0))
@@ -40,13 +49,7 @@ class Plot(QWidget):
     def draw(self, draw: Callable[["Plot"], object]) -> None:
         self._draw = draw
         self.axes.clear()
-        font = self.font()
-        font.setPointSizeF(0.8 * font.pointSizeF())
-        for side in ("left", "bottom"):
-            axis = self.axes.getAxis(side)
-            axis.setPen(colour("edge"))
-            axis.setTextPen(colour("muted"))
-            axis.setStyle(tickFont=font, maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
+        style_axes(self.axes, self.font())
         draw(self)
 
     def pen(self, ink: QColor, width: float) -> QPen:

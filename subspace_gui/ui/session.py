@@ -56,7 +56,8 @@ class Session(QObject):
         self.analyst = Worker(folder, self, interrupts_sql=True)
         self.sorter = Worker(folder, self)
         """For people: lists, suggestions, the user's decisions, and the faces in a preview."""
-        self.workers = self.writer, self.searcher, self.browser, self.analyst, self.sorter
+        self.evaluator = Worker(folder, self)
+        self.workers = self.findChildren(Worker)
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._refresh_timer.timeout.connect(self.refresh)
 

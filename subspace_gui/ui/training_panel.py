@@ -3,6 +3,7 @@
 import numpy as np
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
+    QCheckBox,
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
@@ -52,6 +53,8 @@ class TrainingPanel(Card):
             box.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
             box.setRange(*LIMITS[name])
             self._form.addRow(caption, box)
+        self.as_printed = QCheckBox("Exactly as printed")
+        self._form.addRow(self.as_printed)
         self.advanced = action(self, "Advanced", "caret-right", self._show_advanced)
         self.advanced.setCheckable(True)
         self.method.currentIndexChanged.connect(self._show_advanced)
@@ -79,6 +82,7 @@ class TrainingPanel(Card):
     @property
     def settings(self) -> TrainingSettings:
         numbers: dict = {name: box.value() for name, box in self._numbers.items()}
+        numbers["as_printed"] = self.as_printed.isChecked()
         return TrainingSettings(self.method.currentData(), self.bits.currentData(), **numbers)
 
     def _show_settings(self, settings: TrainingSettings) -> None:
@@ -89,11 +93,13 @@ class TrainingPanel(Card):
         self.method.setCurrentIndex(self.method.findData(settings.method))
         for name, box in self._numbers.items():
             box.setValue(getattr(settings, name))
+        self.as_printed.setChecked(settings.as_printed)
         self._show_advanced()
 
     def _show_advanced(self) -> None:
         is_open = self.advanced.isChecked()
         self.advanced.setIcon(icon("caret-down" if is_open else "caret-right"))
+        self._form.setRowVisible(self.as_printed, is_open)
         for name, _, family in _ADVANCED:
             applies = self.method.currentData().startswith(family)
             self._form.setRowVisible(self._numbers[name], is_open and applies)

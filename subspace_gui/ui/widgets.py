@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QFrame,
     QLabel,
     QLayout,
@@ -162,6 +163,15 @@ def button(
     made.setObjectName("primary" if primary else "")
     if icon_name:
         made.setIcon(icon(icon_name, "on_accent" if primary else "text"))
+    return made
+
+
+def choice(options: dict[str, str], default: str) -> QComboBox:
+    """`options` holds the text for each value."""
+    made = QComboBox()
+    for value, text in options.items():
+        made.addItem(text, value)
+    made.setCurrentIndex(made.findData(default))
     return made
 
 

@@ -24,7 +24,7 @@ from subspace_gui.ui.preferences import default_library, preferences
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import THEMES, apply_theme, icon
 from subspace_gui.ui.widgets import action, button, label, menu_button
-from subspace_gui.ui.workspace import Workspace
+from subspace_gui.ui.workspace import EVALUATE_TAB, Workspace
 
 _Key = QKeySequence.StandardKey
 
@@ -65,6 +65,13 @@ class MainWindow(QMainWindow):
         self._menu.addAction(
             action(self, "Try the sample", "play", lambda: self.workspace.try_sample())
         )
+        evaluate = action(
+            self,
+            "Evaluate methods",
+            "chart-line",
+            lambda: self.workspace.tabs.setCurrentIndex(EVALUATE_TAB),
+        )
+        self._menu.addAction(evaluate)
         themes, group = self._menu.addMenu(icon("circle-half"), "Theme"), QActionGroup(self)
         for theme in THEMES:
             choice = action(self, theme.capitalize(), None, partial(self._choose_theme, theme))
@@ -114,7 +121,9 @@ class MainWindow(QMainWindow):
 
     def dragMoveEvent(self, event: QDragMoveEvent) -> None:
         area = self._search_area(event)
-        self.drop_hint.setText("Drop to search" if area else "Drop to add to the library")
+        evaluates = self.workspace.takes_for_evaluation(drops.local_paths(event.mimeData()))
+        what = "search" if area else "evaluate on it" if evaluates else "add to the library"
+        self.drop_hint.setText(f"Drop to {what}")
         self.drop_hint.setGeometry(area or self.workspace.page_area())
         self.drop_hint.raise_()
         self.drop_hint.show()
@@ -131,6 +140,8 @@ class MainWindow(QMainWindow):
         elif self._search_area(event):
             if subject := drops.subject_of(event.mimeData()):
                 self.workspace.search(subject)
+        elif self.workspace.takes_for_evaluation(paths):
+            self.workspace.evaluate_on(paths[0])
         elif media := drops.addable(paths):
             self.workspace.offer_to_add(media)
         else:

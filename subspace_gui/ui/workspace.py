@@ -17,6 +17,7 @@ from subspace_gui.ui.activity_bar import ActivityBar
 from subspace_gui.ui.add_sheet import AddSheet
 from subspace_gui.ui.duplicates_page import DuplicatesPage
 from subspace_gui.ui.edits import Edits
+from subspace_gui.ui.evaluate_page import EvaluatePage
 from subspace_gui.ui.face_models_bar import FaceModelsBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
@@ -26,7 +27,7 @@ from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
 from subspace_gui.ui.widgets import STRETCH, Banner, column, holder, row
 
-SEARCH_TAB, LIBRARY_TAB, PEOPLE_TAB, DUPLICATES_TAB = range(4)
+SEARCH_TAB, LIBRARY_TAB, PEOPLE_TAB, DUPLICATES_TAB, EVALUATE_TAB = range(5)
 _SAMPLE_QUERY_TIME = 4.2
 
 
@@ -45,13 +46,20 @@ class Workspace(QWidget):
         self.waiting = FaceModelsBar(session, upgrades=False)
         self.library_page = LibraryPage(session, thumbnails)
         self.duplicates_page = DuplicatesPage(session, thumbnails)
+        self.evaluate_page = EvaluatePage(session)
         self.activity, self.banner = ActivityBar(session), Banner()
-        self._pages = [self.search_page, self.library_page, self.people_page, self.duplicates_page]
+        self._pages = [
+            self.search_page,
+            self.library_page,
+            self.people_page,
+            self.duplicates_page,
+            self.evaluate_page,
+        ]
         self._stack = QStackedWidget()
         for page in (self.welcome, *self._pages):
             self._stack.addWidget(page)
         self.tabs = QTabBar(drawBase=False)
-        for name in ("Search", "Library", "People", "Duplicates"):
+        for name in ("Search", "Library", "People", "Duplicates", "Evaluate"):
             self.tabs.addTab(name)
         self.tabs.setCurrentIndex(LIBRARY_TAB)
         header = row(self.tabs, STRETCH, *buttons)
@@ -69,6 +77,7 @@ class Workspace(QWidget):
         session.failed.connect(self.banner.say)
         self.duplicates_page.search_wanted.connect(self.search)
         self.people_page.pane.search_wanted.connect(self.search)
+        self.evaluate_page.search_wanted.connect(self.search)
         self.people_page.media_wanted.connect(add_folder.trigger)
         edits.made.connect(self.activity.say)
         edits.made.connect(self.library_page.list_items)
@@ -88,6 +97,15 @@ class Workspace(QWidget):
             return
         self.tabs.setCurrentIndex(SEARCH_TAB)
         self.search_page.search(subject)
+
+    def evaluate_on(self, path: Path) -> None:
+        self.evaluate_page.form.use_file(path)
+        self.tabs.setCurrentIndex(EVALUATE_TAB)
+
+    def takes_for_evaluation(self, paths: list[Path]) -> bool:
+        """An `.npz` is media too, so it is evaluated only if it is dropped on that page."""
+        suffixes = (".mat", ".npz") if self.evaluate_page.isVisible() else (".mat",)
+        return len(paths) == 1 and paths[0].suffix.lower() in suffixes
 
     def offer_to_add(self, paths: list[Path]) -> None:
         def add() -> None:
@@ -129,6 +147,7 @@ class Workspace(QWidget):
 
     def _show_page(self) -> None:
         is_empty = not self.session.status.roots and not self.session.is_busy
+        is_empty = is_empty and self.tabs.currentIndex() != EVALUATE_TAB
         self.tabs.setVisible(not is_empty)
         page = self.welcome if is_empty else self._pages[self.tabs.currentIndex()]
         if page is not self._stack.currentWidget():
