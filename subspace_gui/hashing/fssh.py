@@ -173,7 +173,7 @@ class FsshTwoStep(FsshOneStep):
     def _hash_function(
         problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
-        return problem.gram_inverse @ problem.code_sums(codes)[0]
+        return problem.regress(problem.code_sums(codes)[0])
 
 
 def _balanced_signs(n_labels: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:

@@ -9,7 +9,7 @@ examples share a label and -1 elsewhere. It is never built: it only enters as A 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from subspace_gui.progress import Progress, Task
 
@@ -53,13 +53,17 @@ class FsshProblem:
         agreeing = ((shares_label @ label_counts).T @ self._group_sums).T
         self.affinity_term = 2 * agreeing - np.outer(self.feature_sums, label_counts.sum(axis=0))
         self.label_gram = (self._group_labels.T @ label_counts).toarray()
-        self.gram_inverse = np.linalg.inv(gram + ridge * np.eye(len(gram)))
+        self._gram_factors = linalg.lu_factor(gram + ridge * np.eye(len(gram)), True, False)
         # Labels that always come together make LᵀL singular.
         self._label_gram_inverse = np.linalg.inv(
             self.label_gram + 1e-8 * np.eye(len(self.label_gram))
         )
         self._summed_codes = np.empty(0)
         self._code_sums = self._summed_codes, self._summed_codes
+
+    def regress(self, aim: np.ndarray) -> np.ndarray:
+        """(φᵀφ + λI)⁻¹ @ aim."""
+        return linalg.lu_solve(self._gram_factors, aim, check_finite=False)
 
     def code_sums(self, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """φᵀB and LᵀB. They are all that the W and G steps need of the examples."""
@@ -78,7 +82,7 @@ class FsshProblem:
         """W, by Eq. 6."""
         aim = self.affinity_term @ label_codes + self.theta * self.code_sums(codes)[0]
         mixing = label_codes.T @ self.label_gram @ label_codes
-        return _solve_from_right(self.gram_inverse @ aim, mixing, self.theta)
+        return _solve_from_right(self.regress(aim), mixing, self.theta)
 
     def label_step(self, projection: np.ndarray, codes: np.ndarray) -> np.ndarray:
         """G, by Eq. 9."""
