@@ -11,9 +11,10 @@ from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import SubspaceError
 from subspace_gui.evaluation.plan import Plan
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library.database import connect, plain_errors
+from subspace_gui.library.database import plain_errors
 from subspace_gui.library.faces import Appearance, appearances
 from subspace_gui.library.items import Filter
+from subspace_gui.library.opening import connect
 from subspace_gui.progress import Progress, Result, Task, finish
 from subspace_gui.tasks import forgetting, importing, naming, training
 from subspace_gui.tasks.duplicates import Copy, find_duplicates
@@ -70,6 +71,7 @@ class Library:
         scene_features: str | None = None,
         face_features: PathLike | None = None,
         train: bool = True,
+        retry: bool = False,
         on_progress: OnProgress = None,
     ) -> ImportReport:
         """Add or update the media at `paths`, or without any, rescan. Then train if it is due."""
@@ -82,12 +84,19 @@ class Library:
             sampling,
             {index: os.fspath(name) for index, name in describers.items() if name},
             train,
+            retry=retry,
         )
         return self._run(importing.import_media(self._db, request), on_progress)
 
     def remove(self, path: PathLike, *, on_progress: OnProgress = None) -> None:
         """Forget a folder or file that was given to `index`. The media is not touched."""
         self._run(forgetting.remove_root(self._db, Path(path)), on_progress)
+
+    def relocate(
+        self, old: PathLike, new: PathLike, *, on_progress: OnProgress = None
+    ) -> ImportReport:
+        """Point a folder or file that was given to `index` at its new place."""
+        return self._run(importing.relocate_root(self._db, Path(old), Path(new)), on_progress)
 
     def train(
         self,

@@ -11,6 +11,8 @@ DESCRIBERS = {SCENES: ("builtin", "dinov2", "gradients"), FACES: ("sface", "buil
 ARRAY_FEATURES = (*DESCRIBERS[SCENES], "pixels")
 SAMPLING = ("quick", "auto", "thorough")
 RANKINGS = ("refined", "hamming", "exact")
+WORKER_ARGUMENT = "--as-worker"
+"""Makes the installed program, which has no Python to start, into a worker process."""
 FOLDER_LABELS = "folders"
 
 

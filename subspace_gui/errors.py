@@ -28,3 +28,7 @@ class DownloadFailed(ModelUnavailable):
 
 class LibraryError(SubspaceError):
     """A library cannot be opened or written."""
+
+
+class LibraryBusy(LibraryError):
+    """Another program is writing to the library."""

@@ -10,7 +10,7 @@ from subspace_gui.features.models import user_folder
 from tests.benchmarks import crowds
 from tests.benchmarks.assets import VARIABLE, data_folder, face_network
 from tests.hub import stand_in_hub
-from tests.made_media import shots, write_face_sets, write_picture, write_video
+from tests.made_media import shots, still, write_face_sets, write_picture, write_video
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -94,7 +94,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def clips(tmp_path_factory):
-    """Clip n has two 3-s shots, with seeds 2n and 2n + 1. Tests must not change them."""
+    """Clip n has two 3-s shots, still, with seeds 2n and 2n + 1. Tests must not change them."""
     folder = tmp_path_factory.mktemp("clips")
     for n in range(6):
         write_video(folder / ("even", "odd")[n % 2] / f"clip{n}.mp4", shots(2 * n, 2 * n + 1))
@@ -104,6 +104,13 @@ def clips(tmp_path_factory):
 @pytest.fixture(scope="session")
 def face_sets(tmp_path_factory):
     return write_face_sets(tmp_path_factory.mktemp("faces"))
+
+
+@pytest.fixture
+def photos(tmp_path):
+    for seed in range(4):
+        write_picture(tmp_path / f"media/{'ab'[seed % 2]}/{seed}.png", still(seed))
+    return tmp_path / "media"
 
 
 @pytest.fixture

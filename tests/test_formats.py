@@ -7,7 +7,7 @@ import pytest
 
 from subspace_gui import Library
 from subspace_gui.library import marks, pieces
-from subspace_gui.library.database import connect
+from subspace_gui.library.opening import connect
 from subspace_gui.library.schema import MIGRATIONS
 from tests.made_media import face_crop, still, write_picture
 

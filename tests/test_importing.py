@@ -1,23 +1,11 @@
 import os
 import shutil
-import sqlite3
 
 import numpy as np
-import psutil
 import pytest
 
-from subspace_gui import Library, SubspaceError
-from subspace_gui.library.database import connect, upgrade
-from subspace_gui.library.schema import MIGRATIONS
-from subspace_gui.tasks.workers import Crash, run_in_workers
+from subspace_gui import SubspaceError
 from tests.made_media import face_crop, still, write_face_sets, write_picture, write_video
-
-
-@pytest.fixture
-def photos(tmp_path):
-    for seed in range(4):
-        write_picture(tmp_path / f"media/{'ab'[seed % 2]}/{seed}.png", still(seed))
-    return tmp_path / "media"
 
 
 def best(library, path):
@@ -142,67 +130,67 @@ def test_removing_a_root_leaves_nothing_of_it(library, photos, tmp_path):
     assert len(list(photos.rglob("*.png"))) == 4
 
 
-def test_a_cancelled_import_resumes_and_leaves_no_worker(library, clips):
-    def cancel(step):
-        if step.stage == "Reading":
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        library.index(clips, on_progress=cancel)
-    assert not [p for p in psutil.Process().children() if "LokyProcess" in " ".join(p.cmdline())]
+def test_an_emptied_root_is_offline_and_can_be_pointed_at_its_new_place(library, photos, tmp_path):
+    library.index(photos, labels="folders", train=False)
+    before = best(library, photos / "a/0.png")
+    moved = photos.rename(tmp_path / "moved")
+    photos.mkdir()
     library.index(train=False)
-    assert library.status().items["scenes"] == 12
+    assert library.status().offline_roots == [photos]
+    assert best(library, moved / "a/0.png").item.offline
+    with pytest.raises(SubspaceError, match="does not hold"):
+        library.relocate(photos, tmp_path / "library")
+    assert library.relocate(photos, moved).files_read == 0
+    after = best(library, moved / "a/0.png")
+    assert (after.item.id, after.label, after.path) == (before.item.id, "a", moved / "a/0.png")
+    assert (library.status().roots, library.status().offline) == ([moved], 0)
 
 
-def fragile(number):
-    if number == 3:
-        os.abort()
-    return 1 / (number - 5)
+def test_a_file_that_is_still_being_copied_is_read_when_it_is_finished(library, clips, tmp_path):
+    whole, copy = (clips / "even/clip0.mp4").read_bytes(), tmp_path / "copy.mp4"
+    copy.write_bytes(whole[:1000])
+
+    scans = []
+
+    def go_on_copying(step):
+        # By the second root's scan, the first has been looked at.
+        if len(scans) == 1:
+            copy.write_bytes(whole[:2000])
+        scans.append(step)
+
+    write_picture(tmp_path / "later/a.png", still(9))
+    (problem,) = library.index(
+        copy, tmp_path / "later", train=False, on_progress=go_on_copying
+    ).problems
+    assert "still being written" in problem.reason
+    copy.write_bytes(whole)
+    assert library.index(train=False).problems == []
+    assert library.status().items["scenes"] == 3
 
 
-def test_a_crash_or_an_exception_costs_one_job():
-    results = dict(pair for step in run_in_workers(fragile, range(30)) for pair in step)
-    assert [n for n, result in sorted(results.items()) if isinstance(result, Crash)] == [3, 5]
-    assert (len(results), results[7]) == (30, 0.5)
-
-
-def test_a_second_writer_gets_a_message_and_a_reader_goes_on(library, photos, tmp_path):
+def test_an_unreadable_folder_is_listed_and_its_files_are_kept(library, photos, monkeypatch):
     library.index(photos, train=False)
-    db = connect(tmp_path / "library")
-    with db.sole_writer():
-        with pytest.raises(SubspaceError, match="Another Subspace"):
-            library.train()
-        assert best(library, photos / "a/0.png").path == photos / "a/0.png"
-    db.close()
+
+    def scandir(path, real=os.scandir):
+        # Permissions would not stop the superuser, as whom tests often run.
+        if str(path).endswith("/a"):
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    (problem,) = library.index(train=False).problems
+    assert (problem.path, problem.reason) == (photos / "a", "It cannot be read: permission denied.")
+    assert library.status().items["scenes"] == 4
 
 
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [("PRAGMA user_version = 99", "newer"), ("PRAGMA application_id = 1", "not a Subspace")],
-)
-def test_foreign_and_newer_databases_are_refused_untouched(tmp_path, script, message):
-    Library(tmp_path).close()
-    db = sqlite3.connect(tmp_path / "library.sqlite")
-    db.execute(script)
-    db.close()
-    before = (tmp_path / "library.sqlite").read_bytes()
-    with pytest.raises(SubspaceError, match=message):
-        Library(tmp_path)
-    assert (tmp_path / "library.sqlite").read_bytes() == before
+def test_media_is_only_ever_read(library, photos):
+    def state():
+        return [
+            (path, path.stat().st_mtime_ns, path.stat().st_ctime_ns) for path in photos.rglob("*")
+        ]
 
-
-def test_a_media_folder_is_not_made_a_library(photos):
-    with pytest.raises(SubspaceError, match="holds other files"):
-        Library(photos)
-    assert sorted(path.name for path in photos.iterdir()) == ["a", "b"]
-
-
-def test_an_upgrade_backs_up_first_and_is_all_or_nothing(tmp_path):
-    db = connect(tmp_path, create=True)
-    with pytest.raises(sqlite3.Error):
-        upgrade(db, [*MIGRATIONS, "CREATE TABLE added (x); DROP TABLE no_such_table"])
-    assert not db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'added'").fetchone()
-    assert (tmp_path / f"library-format-{len(MIGRATIONS)}.backup").exists()
-    upgrade(db, [*MIGRATIONS, "CREATE TABLE added (x)"])
-    assert db.execute("PRAGMA user_version").fetchone() == (len(MIGRATIONS) + 1,)
-    db.close()
+    before = state()
+    library.index(photos, labels="folders")
+    library.duplicates()
+    library.remove(photos)
+    assert state() == before

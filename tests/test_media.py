@@ -1,15 +1,22 @@
 import os
+import struct
+import zipfile
+import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from subspace_gui.errors import SubspaceError, UnreadableMedia
 from subspace_gui.features.bars import trim_bars
+from subspace_gui.features.reading import Recipe, read_file
+from subspace_gui.media.arrays import read_dataset
 from subspace_gui.media.files import walk
 from subspace_gui.media.label_table import read_label_table
-from subspace_gui.media.pictures import read_photo
+from subspace_gui.media.pictures import agreement, read_photo
 from subspace_gui.media.video import Video
+from tests.benchmarks.footage import ffmpeg
 from tests.made_media import shots, still, write_picture, write_video
 
 
@@ -99,3 +106,54 @@ def test_label_rows_that_name_no_single_file_are_reported(tmp_path):
     (tmp_path / "t.csv").write_bytes("1.jpg,Zoë".encode("cp1252"))
     with pytest.raises(SubspaceError, match="UTF-8"):
         read_label_table(tmp_path / "t.csv", [])
+
+
+def test_limits_are_refused_from_the_header_alone(tmp_path):
+    header = struct.pack(">IIBBBBB", 100_000, 100_000, 8, 2, 0, 0, 0)
+    chunks = [(b"IHDR", header), (b"IDAT", zlib.compress(bytes(100))), (b"IEND", b"")]
+    body = (
+        struct.pack(">I", len(d)) + k + d + struct.pack(">I", zlib.crc32(k + d)) for k, d in chunks
+    )
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(body))
+    with pytest.raises(UnreadableMedia, match="1000 megapixels"):
+        read_photo(tmp_path / "a.png", 100)
+
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive, archive.open("x.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(
+            member, {"descr": "<f4", "fortran_order": False, "shape": (10**9, 10**5)}
+        )
+    with pytest.raises(UnreadableMedia, match="too large"):
+        read_dataset(tmp_path / "a.npz")
+
+    write_picture(tmp_path.joinpath("deep", *"d" * 101, "a.png"), still(0))
+    write_picture(tmp_path.joinpath("deep", *"d" * 100, "b.png"), still(0))
+    assert [file.problem for file in walk(tmp_path / "deep")] == [
+        None,
+        "It is over 100 folders deep.",
+    ]
+
+
+@pytest.mark.parametrize("mode", ["1", "RGB"])
+def test_a_huge_scan_is_shrunk_and_turned_upright(tmp_path, mode):
+    scan = Image.new(mode, (20_000, 18_000) if mode == "1" else (8000, 7200), "white")
+    scan.paste("black", (0, 0, scan.width // 2, scan.height // 2))
+    (exif := Image.Exif())[274] = 6
+    scan.save(tmp_path / "scan.png", exif=exif, compress_level=1)
+    photo = read_photo(tmp_path / "scan.png", 100)
+    assert (photo.picture.shape, photo.width) == ((100, 90, 3), scan.height)
+    assert (photo.picture[10, 10, 0], photo.picture[10, 80, 0]) == (255, 0)
+
+
+def test_thumbnails_and_previews_are_upright_with_square_pixels(tmp_path):
+    flat = write_video(tmp_path / "flat.mp4", shots(0, seconds=1))
+    # Stored sideways and squeezed, with tags that undo both.
+    ffmpeg("-i", flat, "-vf", "transpose=1,scale=90:80,setsar=1/2", tmp_path / "odd.mp4")
+    ffmpeg(
+        "-i", tmp_path / "odd.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "a.mp4"
+    )
+    with Video(tmp_path / "a.mp4") as video:
+        preview = video.frame(160).picture
+    ((piece,),) = read_file(tmp_path / "a.mp4", [Recipe("scenes", None)]).pieces.values()
+    for shown in (preview, cv2.imdecode(np.frombuffer(piece.thumbnail, np.uint8), 1)):
+        assert shown.shape[1] / shown.shape[0] == pytest.approx(16 / 9, abs=0.05)
+        assert agreement(shown, still(0)) > 0.9

@@ -10,7 +10,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from subspace_gui import Library, SubspaceError
 from subspace_gui.features.linkage import group_faces
-from subspace_gui.library.database import connect
+from subspace_gui.library.opening import connect
 from subspace_gui.progress import finish
 from subspace_gui.subspace import unit_rows
 from subspace_gui.tasks import naming

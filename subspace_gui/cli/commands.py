@@ -70,6 +70,7 @@ def program() -> None:
     help="Face describer. A FOLDER holds model.onnx and model.toml.  [default: sface]",
 )
 @click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
+@click.option("--retry", is_flag=True, help="Read the files that gave problems again.")
 def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
     """Create or update a library, then train if it is due.
 
@@ -90,6 +91,18 @@ def remove_command(library: Path, path: Path) -> None:
     """Forget a PATH that was indexed. The media is not touched."""
     with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
         opened.remove(path, on_progress=show)
+
+
+@program.command("relocate")
+@library_argument
+@click.argument("old", type=PATH_TYPE)
+@click.argument("new", type=PATH_TYPE)
+def relocate_command(library: Path, old: Path, new: Path) -> None:
+    """Point a PATH that was indexed at its new place."""
+    with subspace_gui.Library(library, create=False) as opened:
+        with output.progress_bar() as show:
+            report = opened.relocate(old, new, on_progress=show)
+        output.print_import(report, opened.status())
 
 
 @program.command("train")

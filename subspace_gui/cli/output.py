@@ -81,7 +81,7 @@ def print_status(status: Status, as_json: bool) -> None:
         return
     click.echo(f"{count_of(status.files, 'file')}, {status.offline:,} offline, from:")
     for root in status.roots:
-        click.echo(f"  {shown(root)}")
+        click.echo(f"  {shown(root)}" + " (offline)" * (root in status.offline_roots))
     for index, count in status.items.items():
         hasher = status.hashers[index].title if index in status.hashers else "not trained"
         click.echo(f"{index}: {count_of(count, 'item')}" + (f" ({hasher})" if count else ""))

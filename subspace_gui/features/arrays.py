@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from subspace_gui import pulse
 from subspace_gui.choices import SCENES
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import GivenVectors, describer_named
@@ -21,4 +22,8 @@ def describer_for_rows(rows: np.ndarray, name: str | None) -> Describer:
 def describe_rows(rows: np.ndarray, describer: Describer) -> np.ndarray:
     if rows.ndim == 2:
         return unit_rows(rows)
-    return np.array([describer.describe(as_picture(row)) for row in rows])
+    vectors = np.empty((len(rows), describer.id.n_features), np.float32)
+    for number, row in enumerate(rows):
+        pulse.beat(number / len(rows))
+        vectors[number] = describer.describe(as_picture(row))
+    return vectors

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from subspace_gui import pulse
 from subspace_gui.choices import FACES, SCENES
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.features.arrays import describe_rows, describer_for_rows
@@ -100,6 +101,7 @@ def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
             sample_evenly(video, side, gap) if is_short_set else sample(video, side, mode, threads)
         )
         for frame in frames:
+            pulse.beat(min(frame.time / (video.declared_duration or np.inf), 1))
             for collector in collectors.values():
                 collector.add(frame)
         duration = video.time + video.frame_interval

@@ -1,21 +1,21 @@
-"""Creating, opening and upgrading a library, and taking turns to write to it."""
+"""A connection to a library, and taking turns to write to it."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from subspace_gui.errors import LibraryError
-from subspace_gui.library.schema import APPLICATION_ID, MIGRATIONS
+from subspace_gui.errors import LibraryBusy, LibraryError
 
 DATABASE_NAME = "library.sqlite"
-_LOCK_NAME = "writer.lock"
-_BACKUP_NAME = "library-format-{}.backup"
-_BUSY_SECONDS = 30
+LOCK_NAME = "writer.lock"
+BACKUP_NAME = "library-format-{}.backup"
+# Checking every page of a larger library would make a rescan slow.
+_LARGEST_CHECKED = 200_000_000
 
 # A label on a whole file is about its prominent pieces; any other is about one piece. What the
 # user has decided about a face overrules folders, tables and XMP.
-_ITEM_LABELS = """
+ITEM_LABELS = """
 CREATE TEMP VIEW item_labels AS
 SELECT pieces.item_id, namings.label_id, namings.source, pieces.id piece_id,
     pieces.file_id, space_id
@@ -50,20 +50,28 @@ class Database(sqlite3.Connection):
             yield
 
     @contextmanager
-    def sole_writer(self) -> Iterator[None]:
+    def sole_writer(self, patience: float = 0) -> Iterator[None]:
         """Held for a whole import or training. The system frees it if the process dies."""
-        with closing(sqlite3.connect(self.folder / _LOCK_NAME, timeout=0)) as lock:
+        with closing(sqlite3.connect(self.folder / LOCK_NAME, timeout=patience)) as lock:
             try:
-                lock.execute("BEGIN EXCLUSIVE")
+                lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             except sqlite3.OperationalError as error:
-                raise LibraryError(
+                if error.sqlite_errorname != "SQLITE_BUSY":
+                    raise
+                raise LibraryBusy(
                     f"Another Subspace is updating {self.folder}. Try again when it has finished."
                 ) from error
             yield
 
+    def check_intact(self, *, thoroughly: bool = False) -> None:
+        """Writing to a damaged database can only make it worse."""
+        is_due = thoroughly or (self.folder / DATABASE_NAME).stat().st_size <= _LARGEST_CHECKED
+        if is_due and self.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise LibraryError(f"The library at {self.folder} is damaged. It was not changed.")
+
     def scrub(self) -> None:
         """Deleted rows are overwritten in the database, but live on in its log and backups."""
-        for backup in self.folder.glob(_BACKUP_NAME.format("*")):
+        for backup in self.folder.glob(BACKUP_NAME.format("*")):
             backup.unlink()
         self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -75,71 +83,6 @@ class Database(sqlite3.Connection):
         self.execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
 
 
-def is_library(folder: Path) -> bool:
-    return (folder / DATABASE_NAME).is_file()
-
-
-def connect(folder: Path, *, create: bool = False) -> Database:
-    """Open the library in `folder`. With `create`, a missing or empty folder becomes one."""
-    folder = folder.absolute()
-    try:
-        if not is_library(folder):
-            _prepare_folder(folder, create)
-        db = sqlite3.connect(
-            folder / DATABASE_NAME, _BUSY_SECONDS, isolation_level=None, factory=Database
-        )
-    except (OSError, sqlite3.Error) as error:
-        raise LibraryError(f"{folder} cannot be opened as a library: {error}.") from error
-    db.folder = folder
-    try:
-        db.execute("PRAGMA trusted_schema = OFF")
-        upgrade(db, MIGRATIONS)
-        db.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            f"PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY; {_ITEM_LABELS}"
-        )
-    except sqlite3.Error as error:
-        db.close()
-        raise LibraryError(f"{folder} cannot be opened as a library: {error}.") from error
-    except LibraryError:
-        db.close()
-        raise
-    return db
-
-
-def _prepare_folder(folder: Path, create: bool) -> None:
-    if not create:
-        raise LibraryError(f"There is no library at {folder}.")
-    # Swapping two arguments must not leave a database among someone's photos.
-    if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise LibraryError(f"{folder} holds other files. A library needs a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def upgrade(db: Database, migrations: Sequence[str]) -> None:
-    """Bring the format up to date, all or nothing, after a backup."""
-    application_id, version, n_tables = db.execute(
-        "SELECT *, (SELECT count(*) FROM sqlite_schema)"
-        " FROM pragma_application_id, pragma_user_version"
-    ).fetchone()
-    if n_tables and application_id != APPLICATION_ID:
-        raise LibraryError(f"{db.folder / DATABASE_NAME} is not a Subspace library.")
-    if version > len(migrations):
-        raise LibraryError(f"{db.folder} was saved by a newer Subspace. Please upgrade.")
-    if version == len(migrations):
-        return
-    if version:
-        with closing(sqlite3.connect(db.folder / _BACKUP_NAME.format(version))) as backup:
-            db.backup(backup)
-    else:
-        db.executescript("PRAGMA page_size = 4096; PRAGMA journal_mode = WAL")
-    with db:
-        db.executescript(
-            f"BEGIN IMMEDIATE; {';'.join(migrations[version:])};"
-            f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(migrations)}"
-        )
-
-
 @contextmanager
 def plain_errors(folder: Path) -> Iterator[None]:
     """Report a full disk or a damaged database as such, and leave mistakes in SQL as bugs."""
@@ -149,7 +92,9 @@ def plain_errors(folder: Path) -> Iterator[None]:
         name = getattr(error, "sqlite_errorname", "")
         if not name.startswith(_OUTSIDE_CAUSES):
             raise
-        raise LibraryError(f"The library at {folder} cannot be used: {error}.") from error
+        cannot_write = name.startswith(("SQLITE_READONLY", "SQLITE_IOERR_WRITE"))
+        cause = "its disk is full or cannot be written to" if cannot_write else error
+        raise LibraryError(f"The library at {folder} cannot be used: {cause}.") from error
 
 
 _OUTSIDE_CAUSES = tuple(

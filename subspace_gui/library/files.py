@@ -158,12 +158,18 @@ def set_problem(db: Database, file_id: int, problem: str | None) -> None:
 def record_reading(
     db: Database, file_id: int, reading: Reading, fingerprint: bytes, recipes: dict[str, str]
 ) -> None:
-    set_problem(db, file_id, reading.problem)
+    record_attempt(db, file_id, reading.problem, recipes)
     db.execute(
         "UPDATE files SET (width, height, duration, taken_at, fingerprint) = (?, ?, ?, ?, ?)"
         " WHERE id = ?",
         (reading.width, reading.height, reading.duration, reading.taken_at, fingerprint, file_id),
     )
+
+
+def record_attempt(
+    db: Database, file_id: int, problem: str | None, recipes: dict[str, str]
+) -> None:
+    set_problem(db, file_id, problem)
     db.executemany(
         "REPLACE INTO readings VALUES (?, ?, ?)", [(file_id, *used) for used in recipes.items()]
     )

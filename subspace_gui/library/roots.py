@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui.choices import INDEXES, SCENES
+from subspace_gui.errors import SubspaceError
 from subspace_gui.library import labels
 from subspace_gui.library.database import Database
 
@@ -47,6 +48,21 @@ def all_roots(db: Database) -> list[Root]:
 def root_of(db: Database, path: Path) -> Root | None:
     around = [root for root in all_roots(db) if path.is_relative_to(root.path)]
     return max(around, key=lambda root: len(root.path.parts), default=None)
+
+
+def root_at(db: Database, path: Path) -> Root:
+    if root := next((root for root in all_roots(db) if root.path == path.resolve()), None):
+        return root
+    raise SubspaceError(f"{path} is not one of the folders or files that were added.")
+
+
+def offline_roots(db: Database) -> list[Path]:
+    """Those that have files, none of which was there at the last scan."""
+    rows = db.execute(
+        "SELECT path FROM roots WHERE EXISTS (SELECT * FROM files WHERE root_id = roots.id)"
+        " AND NOT EXISTS (SELECT * FROM files WHERE root_id = roots.id AND NOT offline)"
+    )
+    return [Path(os.fsdecode(path)) for (path,) in rows]
 
 
 def add_root(db: Database, path: Path, options: RootOptions) -> Root:

@@ -1,5 +1,6 @@
 """Array files: an `.npz` or `.mat` of vectors or pictures, and an `.npy` of query vectors."""
 
+import math
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -10,9 +11,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from subspace_gui import pulse
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media.files import check_readable
 
+MAX_BYTES = 16_000_000_000
+
+_SLOWEST_BYTES_A_SECOND = 2e6
 _MATLAB_NAMES = {"x": ("x", "fea", "data"), "y": ("y", "gnd", "label", "labels"), "sets": ("sets",)}
 _FAULTS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
@@ -28,6 +33,7 @@ class Dataset:
     def items(self, is_usable: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[str, ...]]]:
         """Each item's usable rows, and its labels."""
         for members in self.sets if is_usable.all() else (own[is_usable[own]] for own in self.sets):
+            pulse.beat()
             if len(members):
                 labels = (label for row in members.tolist() for label in self.labels[row])
                 yield members, tuple(dict.fromkeys(labels))
@@ -52,7 +58,15 @@ def read_dataset(path: Path) -> Dataset:
 
 def _read_numpy(path: Path) -> dict[str, np.ndarray]:
     with _loading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        assert arrays.zip
+        _check_size(sum(member.file_size for member in arrays.zip.infolist()))
         return {name: arrays[name] if name in _MATLAB_NAMES else np.empty(0) for name in arrays}
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise UnreadableMedia(f"It holds more than {MAX_BYTES // 10**9} GB of arrays.")
+    pulse.beat(more_seconds=n_bytes / _SLOWEST_BYTES_A_SECOND)
 
 
 def _read_matlab(path: Path) -> dict[str, np.ndarray]:
@@ -60,6 +74,9 @@ def _read_matlab(path: Path) -> dict[str, np.ndarray]:
 
     check_readable(path)
     try:
+        _check_size(
+            sum(math.prod(shape) for _, shape, kind in io.whosmat(path) if kind != "sparse")
+        )
         loaded = {name: each for name, each in io.loadmat(path).items() if name[:2] != "__"}
     except NotImplementedError as error:
         raise UnreadableMedia("It is in MATLAB's 7.3 format. Save it with -v7.") from error
@@ -96,6 +113,8 @@ def _loading(path: Path) -> Iterator[None]:
     check_readable(path)
     try:
         yield
+    except MemoryError as error:
+        raise UnreadableMedia("Its arrays are too large for this computer's memory.") from error
     except _FAULTS as error:
         if "allow_pickle" in str(error):
             raise UnreadableMedia(

@@ -1,20 +1,32 @@
 """Opening OpenCV's FFmpeg reader with the options that it only takes from the environment."""
 
+import ctypes
 import io
 import os
+import sys
 import threading
 from pathlib import Path
 from typing import Any
 
 import cv2
 
+from subspace_gui import pulse
+
 _OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
 _LONGEST_DAMAGE = 500
 _opening = threading.Lock()
 
-os.environ[_OPTIONS] = ""
+
+def _set_variable(name: str, value: str) -> None:
+    os.environ[name] = value
+    if sys.platform == "win32":
+        # OpenCV's FFmpeg is built on another C runtime, which has its own copy of the environment.
+        ctypes.cdll.msvcrt._putenv(f"{name}={value}".encode())
+
+
+_set_variable(_OPTIONS, "")
 # Problems are reported once per file, by name, instead of as decoder chatter on standard error.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+_set_variable("OPENCV_FFMPEG_LOGLEVEL", os.environ.get("OPENCV_FFMPEG_LOGLEVEL", "-8"))
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
@@ -36,7 +48,7 @@ def open_capture(
     # As bytes, so that names in any encoding work; absolute, so that none looks like a URL.
     opened: Any = os.fsencode(source.absolute()) if isinstance(source, Path) else source
     with _opening:
-        os.environ[_OPTIONS] = "|".join(options)
+        _set_variable(_OPTIONS, "|".join(options))
         return cv2.VideoCapture(opened, cv2.CAP_FFMPEG, parameters)
 
 
@@ -45,4 +57,5 @@ def grab(capture: cv2.VideoCapture) -> int | None:
 
     OpenCV reports a damaged packet just as it does the end, but can read on after it.
     """
+    pulse.beat()
     return next((failures for failures in range(_LONGEST_DAMAGE) if capture.grab()), None)

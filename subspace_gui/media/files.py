@@ -24,6 +24,8 @@ PICTURE_SUFFIXES = (
     ".avif .bmp .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif "
     ".tiff .webp"
 ).split()
+MAX_DEPTH = 100
+
 _TYPES = (
     dict.fromkeys(VIDEO_SUFFIXES, MediaType.VIDEO)
     | dict.fromkeys(PICTURE_SUFFIXES, MediaType.PICTURE)
@@ -55,14 +57,22 @@ def media_type(name: str | Path) -> MediaType | None:
     return _TYPES.get(os.path.splitext(name)[1].lower())
 
 
+def is_passed_over(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _SKIPPED_FOLDERS
+
+
+def is_sidecar(name: str) -> bool:
+    return name.endswith(_SIDECAR_SUFFIXES)
+
+
 def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
     """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
-    if root.is_file():
+    if os.path.isfile(root):
         status = root.stat()
         sidecar_ns = _sidecar_ns(root.name, {path.name: path for path in find_sidecars(root)})
         yield FoundFile(".", status.st_size, status.st_mtime_ns, None, sidecar_ns)
         return
-    if not root.is_dir():
+    if not os.path.isdir(root):
         return
     skipped = {str(path) for path in skip}
     inside = os.path.join(os.path.realpath(root), "")
@@ -70,6 +80,9 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
     pending = [(str(root), "")]
     while pending:
         folder, prefix = pending.pop()
+        if prefix.count("/") > MAX_DEPTH:
+            yield FoundFile(prefix.rstrip("/"), problem=f"It is over {MAX_DEPTH} folders deep.")
+            continue
         # Links are followed, but into each real folder only once.
         if (real := os.path.realpath(folder)) in visited:
             continue
@@ -81,16 +94,16 @@ def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]
             yield FoundFile(prefix.rstrip("/") or ".", problem=describe_os_error(error))
             continue
         subfolders = []
-        sidecars = {e.name: e for e in entries if e.name.endswith(_SIDECAR_SUFFIXES)}
+        sidecars = {e.name: e for e in entries if is_sidecar(e.name)}
         for entry in entries:
-            if entry.name.startswith(".") or entry.path in skipped:
+            if is_passed_over(entry.name) or entry.path in skipped:
                 continue
             try:
                 if entry.is_dir():
                     reached_anyway = entry.is_symlink() and (
                         os.path.join(os.path.realpath(entry.path), "").startswith(inside)
                     )
-                    if entry.name.lower() not in _SKIPPED_FOLDERS and not reached_anyway:
+                    if not reached_anyway:
                         subfolders.append((entry.path, f"{prefix}{entry.name}/"))
                 elif media_type(entry.name) and entry.is_file():
                     status = entry.stat()

@@ -13,12 +13,15 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.WebPImagePlugin import WebPImageFile
 
+from subspace_gui import pulse
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media.files import check_readable
 
 THUMBNAIL_SIDE = 288
 MAX_PIXELS = 1_000_000_000
 
+_SLOWEST_PIXELS_A_SECOND = 2e6
+_LARGEST_COPIED = 50_000_000
 _THUMBNAIL_QUALITY = 70
 # Footage has a thousand segments an hour, and their thumbnails would be most of the library.
 _COMPACT_BYTES = 3000
@@ -49,10 +52,23 @@ def read_photo(path: Path, max_side: int) -> Photo:
         orientation = _orientation(image)
         image.load()
         taken_at, xmp = _taken_at(image), image.info.get("xmp")
+        image = _reduced(image, max_side)
         ImageOps.exif_transpose(image, in_place=True)
         picture = shrink(_to_bgr(image), max_side)
     size = (long_side, short_side)[:: 1 if picture.shape[1] >= picture.shape[0] else -1]
     return Photo(picture, size[0], size[1], taken_at, orientation, xmp)
+
+
+def _reduced(image: Image.Image, max_side: int) -> Image.Image:
+    """A huge scan would otherwise be copied three times at full size."""
+    factor = max(image.size) // (2 * max_side)
+    if image.width * image.height <= _LARGEST_COPIED or factor < 2:
+        return image
+    size = max(1, image.width // factor), max(1, image.height // factor)
+    can_average = image.mode in ("L", "RGB", "CMYK")
+    small = image.reduce(factor) if can_average else image.resize(size, Image.Resampling.NEAREST)
+    small.getexif().update(image.getexif())
+    return small
 
 
 def read_orientation(path: Path) -> int:
@@ -68,7 +84,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableMedia(f"It has more than {MAX_PIXELS // 10**6} megapixels.")
+            pulse.beat(more_seconds=image.width * image.height / _SLOWEST_PIXELS_A_SECOND)
             yield image
+    except MemoryError as error:
+        raise UnreadableMedia("It is too large for this computer's memory.") from error
     except UnidentifiedImageError as error:
         raise UnreadableMedia("It is not a picture in any known format.") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from subspace_gui.errors import CannotTrain, SubspaceError
+from subspace_gui.errors import CannotTrain
 from subspace_gui.library import hashers, namings, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Progress, Task
@@ -16,9 +16,7 @@ from subspace_gui.tasks.training import train_space
 
 def remove_root(db: Database, path: Path) -> Task[None]:
     """Forget a folder or file that was added. The media itself is not touched."""
-    root = next((root for root in roots.all_roots(db) if root.path == path.resolve()), None)
-    if root is None:
-        raise SubspaceError(f"{path} is not one of the folders or files that were added.")
+    root = roots.root_at(db, path)
     yield from _erase(db, lambda: roots.remove_root(db, root))
 
 
@@ -27,6 +25,7 @@ def forget_person(db: Database, person: Person) -> Task[None]:
 
 
 def _erase(db: Database, delete: Callable[[], None]) -> Task[None]:
+    db.check_intact()
     with db.sole_writer():
         yield Progress("Removing")
         with db.transaction():

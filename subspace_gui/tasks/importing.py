@@ -18,7 +18,7 @@ from subspace_gui.media.label_table import table_text
 from subspace_gui.progress import Task
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.ingesting import assemble_sets, due_jobs, read_and_store
-from subspace_gui.tasks.moves import follow_moved_root
+from subspace_gui.tasks.moves import follow_moved_root, has_files_of
 from subspace_gui.tasks.readiness import make_ready, plan_recipes
 from subspace_gui.tasks.scanning import scan
 from subspace_gui.tasks.training import train_if_due
@@ -38,6 +38,8 @@ class ImportRequest:
     """By index: a name, or for faces a model folder."""
     train: bool = True
     may_download: bool = True
+    only_roots: Sequence[Path] = ()
+    """Narrows a rescan to these roots, whether or not they are there."""
     retry: bool = False
     """Whether to read the files that gave problems again, even if they have not changed."""
 
@@ -56,6 +58,7 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
     """Cancelling keeps the files that are finished; the next import goes on from there."""
     check_request(request)
     describers = _requested_describers(request)
+    db.check_intact()
     with db.sole_writer():
         # Before anything changes, so that a model that cannot be had leaves the library as it was.
         for describer in describers:
@@ -77,6 +80,22 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
         yield from assemble_sets(db, encoder)
         notes = (yield from train_if_due(db)) if request.train else []
     return ImportReport(files_read, files.problems(db), notes)
+
+
+def relocate_root(
+    db: Database, old: Path, new: Path, may_download: bool = True
+) -> Task[ImportReport]:
+    """Point a root at its new place. Its files keep their items, and are not read again."""
+    root, new = roots.root_at(db, old), new.resolve()
+    if not os.path.exists(new):
+        raise SubspaceError(f"There is nothing at {new}.")
+    if any(other.path == new for other in roots.all_roots(db) if other != root):
+        raise SubspaceError(f"{new} is in the library already.")
+    with db.sole_writer(), db.transaction():
+        if not has_files_of(db, root, new):
+            raise SubspaceError(f"{new} does not hold the files that were in {root.path}.")
+        roots.move_root(db, root, new)
+    return (yield from import_media(db, ImportRequest(only_roots=[new], may_download=may_download)))
 
 
 def check_request(request: ImportRequest) -> None:
@@ -128,7 +147,8 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
             tops.append(roots.add_root(db, path, options).path)
         else:
             roots.set_options(db, path, options)
-    everything = not paths or request.describers
+    tops += request.only_roots
+    everything = not tops or request.describers
     return [
         root
         for root in roots.all_roots(db)

@@ -17,12 +17,8 @@ from subspace_gui.media.files import MediaType, media_type
 from subspace_gui.progress import Progress, Task
 from subspace_gui.records import Reading
 from subspace_gui.tasks.encoding import Encoder
-from subspace_gui.tasks.read_job import ReadJob, read_batch
+from subspace_gui.tasks.read_job import ReadJob, read_job
 from subspace_gui.tasks.workers import Crash, core_count, run_in_workers
-
-# Small pictures take less time to read than to send to a worker, so they travel together.
-_BATCH_FILES = 32
-_BATCH_BYTES = 500_000
 
 
 def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJob]:
@@ -43,51 +39,50 @@ def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJo
         if due and not file.offline:
             # If the file itself has changed, a face may no longer be where it was named.
             boxes = named.get(file.id, []) if (file.id, FACES) in used else []
-            yield ReadJob(file.id, root.path / relative, file.size, due, named_boxes=boxes)
+            yield ReadJob(
+                file.id, root.path / relative, file.size, file.modified_ns, due, named_boxes=boxes
+            )
 
 
-def _batches(jobs: list[ReadJob]) -> Iterator[list[ReadJob]]:
-    batch: list[ReadJob] = []
+def _with_threads(jobs: list[ReadJob]) -> Iterator[ReadJob]:
+    """A video that is much of what is left gets the cores that would otherwise go idle."""
     cores, bytes_left = core_count(), sum(job.size for job in jobs)
     for job in jobs:
-        share, bytes_left = job.size / max(bytes_left, 1), bytes_left - job.size
-        if media_type(job.path) != MediaType.PICTURE:
-            # A file that is much of what is left gets the cores that would otherwise go idle.
-            yield [replace(job, threads=max(1, math.ceil(cores * share)))]
-            continue
-        batch.append(job)
-        if len(batch) == _BATCH_FILES or sum(job.size for job in batch) > _BATCH_BYTES:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
+        threads, bytes_left = (
+            math.ceil(cores * job.size / max(bytes_left, 1)),
+            bytes_left - job.size,
+        )
+        yield replace(job, threads=threads) if threads > 1 else job
 
 
 def read_and_store(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
-    """Returns how many files gave no problem. A batch that crashes is tried again file by file."""
+    """Returns how many files gave no problem."""
+    if not jobs:
+        return 0
     done = files_read = bytes_done = 0
     total_bytes = max(1, sum(job.size for job in jobs))
-    batches = list(_batches(jobs))
-    while batches:
-        suspects: list[list[ReadJob]] = []
-        with closing(run_in_workers(read_batch, batches)) as stream:
-            for finished in stream:
-                with db.transaction():
-                    for batch, results in finished:
-                        if isinstance(results, Crash):
-                            if len(batch) > 1:
-                                suspects += [[job] for job in batch]
-                                continue
-                            results = [(Reading(problem=results.reason), b"")]
-                        for job, (reading, digest) in zip(batch, results, strict=True):
-                            _store(db, job, reading, digest)
-                            done += 1
-                            bytes_done += job.size
-                            files_read += not reading.problem
-                    encoder.encode_new_items()
-                yield Progress("Reading", done, len(jobs), share=bytes_done / total_bytes)
-        batches = suspects
+    with closing(
+        run_in_workers(read_job, [(job, job.size) for job in _with_threads(jobs)])
+    ) as steps:
+        for finished, bytes_under_way in steps:
+            with db.transaction():
+                for job, result in finished:
+                    if isinstance(result, Crash):
+                        # It is not tried again until it changes, but what it once gave stays.
+                        files.record_attempt(db, job.file_id, result.reason, _recipe_keys(job))
+                    else:
+                        _store(db, job, *result)
+                        files_read += not result[0].problem
+                    done += 1
+                    bytes_done += job.size
+                encoder.encode_new_items()
+            share = (bytes_done + bytes_under_way) / total_bytes
+            yield Progress("Reading", done, len(jobs), share=share)
     return files_read
+
+
+def _recipe_keys(job: ReadJob) -> dict[str, str]:
+    return {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
 
 
 def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> None:
@@ -118,8 +113,7 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         own = [piece for found in reading.pieces.values() for piece in found]
         wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
         labels.set_own_labels(db, job.file_id, wanted)
-    keys = {recipe.index: recipe.key(media_type(job.path)) for recipe in job.recipes}
-    files.record_reading(db, job.file_id, reading, fingerprint, keys)
+    files.record_reading(db, job.file_id, reading, fingerprint, _recipe_keys(job))
 
 
 def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:

@@ -8,7 +8,7 @@ from subspace_gui.library import files, roots
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.roots import Root
-from subspace_gui.media.files import FoundFile, fingerprint
+from subspace_gui.media.files import FoundFile, fingerprint, walk
 from subspace_gui.progress import Progress, Task
 
 _FILES_TO_KNOW_A_ROOT = 20
@@ -17,15 +17,23 @@ _FILES_TO_KNOW_A_ROOT = 20
 def follow_moved_root(db: Database, path: Path) -> Root | None:
     """If `path` is a root that has gone from its old place, point the root at it."""
     for root in roots.all_roots(db):
-        if not os.path.exists(root.path) and (known := files.known_files(db, root)):
-            tried = list(known.items())[:: len(known) // _FILES_TO_KNOW_A_ROOT + 1]
-            there = [path / name for name, _ in tried]
-            sizes = [place.stat().st_size if os.path.isfile(place) else None for place in there]
-            same = sum(size == file.size for size, (_, file) in zip(sizes, tried, strict=True))
-            if same > len(tried) / 2:
-                roots.move_root(db, root, path)
-                return roots.root_of(db, path)
+        if _is_gone(root.path) and has_files_of(db, root, path, least_share=0.5):
+            roots.move_root(db, root, path)
+            return roots.root_of(db, path)
     return None
+
+
+def _is_gone(path: Path) -> bool:
+    """An unplugged drive leaves the empty folder that it was mounted on."""
+    return next(walk(path), None) is None
+
+
+def has_files_of(db: Database, root: Root, path: Path, least_share: float = 0.0) -> bool:
+    """Whether more than that share of a sample of the root's files is below `path`."""
+    known = list(files.known_files(db, root).items())
+    tried = known[:: len(known) // _FILES_TO_KNOW_A_ROOT + 1]
+    same = sum(os.path.isfile(path / n) and (path / n).stat().st_size == f.size for n, f in tried)
+    return same > least_share * len(tried)
 
 
 def find_moves(

@@ -108,6 +108,9 @@ def _below(photo: Path, tops: list[Path]) -> str:
     """Its path from the folder that all the roots are in, so that sidecars mirror the photos."""
     if any(top.anchor != photo.anchor for top in tops):
         drive = "".join(filter(str.isalnum, photo.anchor))
-        return os.path.join(drive, photo.relative_to(photo.anchor))
-    folders = [top.parent if media_type(top) and not top.is_dir() else top for top in tops]
-    return os.path.relpath(photo, os.path.commonpath(folders))
+        below = Path(drive, photo.relative_to(photo.anchor))
+    else:
+        folders = [top.parent if media_type(top) and not top.is_dir() else top for top in tops]
+        below = Path(os.path.relpath(photo, os.path.commonpath(folders)))
+    # The paths come from a library, which may be someone else's.
+    return os.path.join("", *(part for part in below.parts if part != os.pardir))

@@ -23,6 +23,7 @@ class Status:
     labels: list[str]
     describers: dict[str, str]
     """The one that made most of each index."""
+    offline_roots: list[Path]
 
 
 def library_status(db: Database) -> Status:
@@ -38,7 +39,16 @@ def library_status(db: Database) -> Status:
         paths = [root.path for root in roots.all_roots(db)]
         problems, names = files.problems(db), labels.label_names(db)
         counts = files.count_files(db)
-        return Status(*counts, item_counts, problems, active, paths, names, describers)
+        return Status(
+            *counts,
+            item_counts,
+            problems,
+            active,
+            paths,
+            names,
+            describers,
+            roots.offline_roots(db),
+        )
 
 
 def choose_index(db: Database, index: str | None) -> str:

@@ -32,6 +32,7 @@ def train(db: Database, index: str | None, settings: TrainingSettings) -> Task[T
     """Train a hasher and make it the active one. The old one serves until then."""
     check_choice("The method", settings.method, tuple(METHOD_TITLES))
     began = time.perf_counter()
+    db.check_intact()
     with db.sole_writer():
         index = choose_index(db, index)
         trained, refusals = 0, []

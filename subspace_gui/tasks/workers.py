@@ -1,115 +1,125 @@
-"""Running one function over many files in worker processes, so that a crash costs one file."""
+"""Running one function over many files in worker processes. A crash or a hang costs one file."""
 
 import os
-import signal
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from functools import cache
+from typing import Any, Generic, NamedTuple, TypeVar
 
-import loky
+from subspace_gui.tasks.worker_process import CallFailed, WorkerProcess
 
 Job = TypeVar("Job")
-Result = TypeVar("Result")
 
-# One job runs while the next waits in the pipe, so that a worker never idles.
-_JOBS_PER_WORKER = 2
+CORES_VARIABLE = "SUBSPACE_CORES"
+SECONDS_OF_SILENCE = 60.0
+"""A decoder that gives no frame or packet for this long is stuck, however long its file is."""
+
 _HEARTBEAT = 0.1
-# There is a worker for each core, so their libraries must not start threads of their own.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
-    "1",
-)
-# glibc would hand every decoded frame's memory back to the system, and fault it in again.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
+# Small files take less time to read than a round trip, so a worker is given many at once.
+_MOST_QUEUED = 32
+_QUEUED_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Crash:
-    """Stands in for the result of a job that killed its worker or raised."""
+    """Stands in for the result of a job that raised, hung or killed its worker."""
 
     reason: str
 
 
+class Step(NamedTuple):
+    finished: list[tuple[Any, Any]]
+    """Jobs, each with its result or a `Crash`."""
+    bytes_under_way: float
+    """How much of the unfinished jobs has been read."""
+
+
 class _Worker(Generic[Job]):
-    """A pool of one process. In a shared pool there is no telling which job broke it."""
+    def __init__(self) -> None:
+        self.process = WorkerProcess()
+        self.jobs: deque[tuple[Job, int, Future[Any]]] = deque()
 
-    def __init__(self, function: Callable[[Job], Any]) -> None:
-        self._function = function
-        # Unlike the standard pool, loky's does not import the caller's script again.
-        self._pool = loky.ProcessPoolExecutor(
-            1, initializer=_follow_parent, initargs=(os.getpid(),), env=_ONE_THREAD | _KEEP_MEMORY
-        )
-        self.jobs: deque[tuple[Job, Future[Any]]] = deque()
+    def has_room(self, is_near_the_end: bool) -> bool:
+        # Near the end, a queued job could wait behind a long one while another worker is free.
+        is_light = sum(size for _, size, _ in self.jobs) < _QUEUED_BYTES
+        return len(self.jobs) < (1 if is_near_the_end else _MOST_QUEUED if is_light else 2)
 
-    def submit(self, job: Job) -> None:
-        try:
-            future = self._pool.submit(self._function, job)
-        except loky.BrokenProcessPool as error:
-            future = Future()
-            future.set_exception(error)
-        self.jobs.append((job, future))
-
-    def stop(self) -> None:
-        # A worker owns nothing that needs tidying, and an orderly exit takes as long as a file.
-        self._pool.shutdown(kill_workers=True)
+    @property
+    def is_stuck(self) -> bool:
+        return self.process.silent_seconds > SECONDS_OF_SILENCE + self.process.pulse.more_seconds
 
 
 def core_count() -> int:
+    chosen = os.environ.get(CORES_VARIABLE, "")
+    return int(chosen) if chosen.isdecimal() and int(chosen) else available_cores()
+
+
+@cache
+def available_cores() -> int:
+    """Within any affinity mask and container quota."""
+    import loky
+
     return loky.cpu_count()
 
 
 def run_in_workers(
-    function: Callable[[Job], Result], jobs: Iterable[Job]
-) -> Generator[list[tuple[Job, Result | Crash]], None, None]:
-    """Yield the jobs that finished in the last moment, even if none. Closing kills the workers."""
+    function: Callable[[Job], Any], jobs: Iterable[tuple[Job, int]]
+) -> Generator[Step, None, None]:
+    """Each job comes with its size in bytes. Yields often, even with nothing finished.
+
+    Closing it kills the workers.
+    """
     waiting = deque(jobs)
-    workers = [_Worker(function) for _ in range(min(core_count(), len(waiting)))]
-    finished: list[tuple[Job, Result | Crash]] = []
-    last_yield = time.monotonic()
+    workers: list[_Worker[Job]] = [_Worker() for _ in range(min(core_count(), len(waiting)))]
+    finished: list[tuple[Job, Any]] = []
+    last_yield = last_look = time.monotonic()
     try:
         while waiting or any(worker.jobs for worker in workers):
-            # Near the end, a queued job could wait behind a long one while another worker is free.
-            depth = _JOBS_PER_WORKER if len(waiting) > 4 * len(workers) else 1
-            for worker in workers:
-                while waiting and len(worker.jobs) < depth:
-                    worker.submit(waiting.popleft())
-            wait([w.jobs[0][1] for w in workers if w.jobs], _HEARTBEAT, FIRST_COMPLETED)
+            while waiting and (worker := _with_room(workers, len(waiting))):
+                job, size = waiting.popleft()
+                worker.jobs.append((job, size, worker.process.submit(function, job)))
+            halfway = [w.jobs[(len(w.jobs) - 1) // 2][2] for w in workers if w.jobs]
+            wait(halfway, _HEARTBEAT, FIRST_COMPLETED)
+            # Time for which this process was itself stopped or asleep is not the workers' fault.
+            elapsed, last_look = min(time.monotonic() - last_look, 1), time.monotonic()
             for position, worker in enumerate(workers):
-                while worker.jobs and worker.jobs[0][1].done():
-                    job, future = worker.jobs.popleft()
-                    error = future.exception()
-                    if isinstance(error, loky.BrokenProcessPool):
-                        finished.append((job, Crash("The decoder crashed on it.")))
-                        waiting.extendleft(innocent for innocent, _ in worker.jobs)
-                        worker.jobs.clear()
-                        worker.stop()
-                        workers[position] = _Worker(function)
-                    elif error:
-                        finished.append((job, Crash(f"Reading it failed: {error!r}")))
-                    else:
-                        finished.append((job, future.result()))
+                worker.process.silent_seconds += elapsed * bool(worker.jobs)
+                if not _collect(worker, finished):
+                    waiting.extendleft((job, size) for job, size, _ in reversed(worker.jobs))
+                    worker.process.shutdown()
+                    workers[position] = _Worker()
             if time.monotonic() - last_yield >= _HEARTBEAT:
-                yield finished
+                read = (w.jobs[0][1] * (w.process.pulse.fraction or 0) for w in workers if w.jobs)
+                yield Step(finished, sum(read))
                 finished, last_yield = [], time.monotonic()
-        yield finished
+        yield Step(finished, 0)
     finally:
-        for worker in workers:
-            worker.stop()
+        for wait_for_it in (False, True):
+            for worker in workers:
+                worker.process.shutdown(wait_for_it)
 
 
-def _follow_parent(parent: int) -> None:
-    """Leave Ctrl+C to the parent, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _with_room(workers: list[_Worker[Job]], jobs_left: int) -> _Worker[Job] | None:
+    roomy = (worker for worker in workers if worker.has_room(jobs_left <= 4 * len(workers)))
+    return min(roomy, key=lambda worker: len(worker.jobs), default=None)
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
 
-    # Elsewhere, the parent's id neither changes when it dies nor is always the caller's.
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+def _collect(worker: _Worker[Job], finished: list[tuple[Job, Any]]) -> bool:
+    """Returns whether the worker is still of use."""
+    while worker.jobs and worker.jobs[0][2].done():
+        job, _, future = worker.jobs.popleft()
+        if (error := future.exception()) is None:
+            finished.append((job, future.result()))
+        elif isinstance(error, CallFailed):
+            finished.append((job, Crash(str(error))))
+        else:
+            finished.append((job, Crash("The decoder crashed on it.")))
+            return False
+    if worker.jobs and worker.is_stuck:
+        reason = f"The decoder hung on it for {worker.process.silent_seconds:.0f} s."
+        finished.append((worker.jobs.popleft()[0], Crash(reason)))
+        return False
+    return True

@@ -39,7 +39,7 @@ class ProblemList(QDialog):
         self.table.setColumnWidth(0, 170)
         self.table.setColumnWidth(1, 520)
         self.accepted.connect(lambda: session.add(ImportRequest(retry=True)))
-        buttons = row(STRETCH, button("Try again", self.accept), button("Close", self.reject))
+        buttons = row(STRETCH, button("Retry", self.accept), button("Close", self.reject))
         note = label("These could not be read, or only in part. Everything else was.", "muted")
         self.setLayout(column(note, self.table, buttons, margin=16, gap=12))
         self.resize(920, 380)

@@ -1,9 +1,10 @@
 """Starting the app, and keeping it running when something unexpected goes wrong."""
 
 import gc
-import logging
 import sys
+import time
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 
@@ -12,6 +13,7 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
+from subspace_gui import __version__
 from subspace_gui.errors import SubspaceError
 from subspace_gui.ui.preferences import default_library, log_file, preferences
 from subspace_gui.ui.theme import RESOURCES, apply_theme
@@ -54,7 +56,7 @@ def open_window(library: Path | None) -> MainWindow:
 def run(library: Path | None) -> int:
     app = QApplication(sys.argv[:1])
     prepare(app)
-    sys.excepthook = _BugReporter()
+    sys.excepthook = BugReporter()
     try:
         window = open_window(library)
     except SubspaceError as error:
@@ -75,11 +77,11 @@ def collect_on_this_thread(owner: QObject) -> None:
     owner.setProperty("collector", collector)
 
 
-class _BugReporter:
+class BugReporter:
     """Logs every unexpected error, and shows one dialog at a time."""
 
     def __init__(self) -> None:
-        self._dialog: QMessageBox | None = None
+        self.dialog: QMessageBox | None = None
 
     def __call__(
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
@@ -87,14 +89,17 @@ class _BugReporter:
         if isinstance(error, KeyboardInterrupt):
             QApplication.closeAllWindows()
             return
-        log_file().parent.mkdir(parents=True, exist_ok=True)
-        logging.basicConfig(filename=log_file(), encoding="utf-8", format="%(asctime)s %(message)s")
-        logging.error("Unexpected error", exc_info=error)
-        if self._dialog is None or not self._dialog.isVisible():
+        details = "".join(traceback.format_exception(error))
+        # A full disk is a likely cause, and must not cost the dialog too.
+        with suppress(OSError):
+            log_file().parent.mkdir(parents=True, exist_ok=True)
+            with log_file().open("a", encoding="utf-8", errors="replace") as log:
+                log.write(f"{time.ctime()}, Subspace {__version__}\n{details}\n")
+        if self.dialog is None or not self.dialog.isVisible():
             text = f"Something unexpected went wrong. The details are also in {log_file()}."
-            self._dialog = _message_box(text)
-            self._dialog.setDetailedText("".join(traceback.format_exception(error)))
-            self._dialog.show()
+            self.dialog = _message_box(text)
+            self.dialog.setDetailedText(details)
+            self.dialog.show()
 
 
 def _message_box(text: str) -> QMessageBox:

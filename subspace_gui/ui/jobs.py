@@ -13,7 +13,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 
 from subspace_gui.errors import SubspaceError
-from subspace_gui.library.database import connect, plain_errors
+from subspace_gui.library.database import plain_errors
+from subspace_gui.library.opening import connect
 from subspace_gui.progress import Progress, finish
 from subspace_gui.tasks.search import Searcher
 

@@ -1,8 +1,10 @@
 """The Library page: every item, the folders that they come from, and training."""
 
+from pathlib import Path
+
 import numpy as np
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QStackedWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from subspace_gui.library import items, spaces
 from subspace_gui.library.items import Filter
@@ -48,13 +50,16 @@ class FolderList(Card):
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.rescan = action(self, "Look for changes", "arrows-clockwise", self._rescan)
         self.remove = action(self, "Remove from the library", "trash", self._confirm_removal)
-        self.list.currentRowChanged.connect(lambda row: self.remove.setEnabled(row >= 0))
+        self.locate = action(self, "Point at its new place…", "map-pin", self._pick_new_place)
+        self.list.addActions([self.locate, self.remove])
+        self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.list.currentRowChanged.connect(self._enable_commands)
         self._counts = ElidedLabel("muted")
-        buttons = tool_button(self.rescan), tool_button(self.remove)
+        buttons = map(tool_button, (self.rescan, self.locate, self.remove))
         self.fill(
             row(label("FOLDERS", "heading"), STRETCH, *buttons, gap=0), self.list, self._counts
         )
-        self.remove.setEnabled(False)
+        self._enable_commands()
         session.changed.connect(self._show_roots)
         self._show_roots()
 
@@ -62,20 +67,37 @@ class FolderList(Card):
         status = self._session.status
         offline = f", {status.offline:,} offline" if status.offline else ""
         self._counts.setText(count_of(status.files, "file") + offline)
-        if status.roots != self._shown:
-            self._shown = status.roots
+        if (
+            shown := [(root, root in status.offline_roots) for root in status.roots]
+        ) != self._shown:
+            self._shown = shown
             self.list.clear()
-            for root in status.roots:
-                glyph = icon("file" if media_type(root) else "folder", "muted")
-                entry = QListWidgetItem(glyph, printable(root.name or root), self.list)
+            for root, is_offline in shown:
+                glyph = "link-break" if is_offline else "file" if media_type(root) else "folder"
+                name = printable(root.name or root) + " (offline)" * is_offline
+                entry = QListWidgetItem(icon(glyph, "muted"), name, self.list)
                 entry.setToolTip(plain_tooltip(printable(root)))
+
+    def _enable_commands(self) -> None:
+        for command in (self.remove, self.locate):
+            command.setEnabled(self.list.currentRow() >= 0)
+
+    def _pick_new_place(self) -> None:
+        root, _ = self._shown[self.list.currentRow()]
+        title = f"Where is “{printable(root.name)}” now?"
+        if media_type(root):
+            place, _ = QFileDialog.getOpenFileName(self, title)
+        else:
+            place = QFileDialog.getExistingDirectory(self, title)
+        if place:
+            self._session.relocate(root, Path(place))
 
     def _rescan(self) -> None:
         # The face models are downloaded only from a button that gives their size.
         self._session.add(ImportRequest(may_download=not faces_wait(self._session.status)))
 
     def _confirm_removal(self) -> None:
-        root = self._shown[self.list.currentRow()]
+        root, _ = self._shown[self.list.currentRow()]
         text = (
             f"Remove “{printable(root.name)}” from the library?\n\n"
             "Its items, labels and marks are deleted. The files themselves are not touched."

@@ -45,6 +45,7 @@ class Playback(QObject):
 
     shown = Signal(object)
     _frame_waiting = Signal()
+    _bug_found = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -54,6 +55,7 @@ class Playback(QObject):
         self._is_closed = False
         self._changed = threading.Condition()
         self._frame_waiting.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._bug_found.connect(self._raise, Qt.ConnectionType.QueuedConnection)
         self._thread = threading.Thread(target=self._run, name="subspace-playback", daemon=True)
         self._thread.start()
 
@@ -72,6 +74,9 @@ class Playback(QObject):
             shown, self._waiting = self._waiting, None
         if shown and shown.cue is self._cue:
             self.shown.emit(shown)
+
+    def _raise(self, error: Exception) -> None:
+        raise error
 
     def _send(self, shown: Shown) -> None:
         with self._changed:
@@ -94,6 +99,9 @@ class Playback(QObject):
                     self._show_picture(cue)
             except UnreadableMedia as error:
                 self._send(Shown(cue, cue.path, problem=str(error)))
+            except Exception as error:
+                self._send(Shown(cue, cue.path, problem=repr(error)))
+                self._bug_found.emit(error)
         self._close_video()
 
     def _show_picture(self, cue: Cue) -> None:

@@ -1,14 +1,16 @@
 """An open library as the window sees it: its workers, its status and what it is busy with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from subspace_gui.choices import INDEXES, SCENES
+from subspace_gui.errors import LibraryBusy
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library.database import Database, connect, plain_errors
+from subspace_gui.library.database import Database, plain_errors
+from subspace_gui.library.opening import connect
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks import forgetting, importing, training
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
@@ -57,6 +59,7 @@ class Session(QObject):
         self.sorter = Worker(folder, self)
         """For people: lists, suggestions, the user's decisions, and the faces in a preview."""
         self.evaluator = Worker(folder, self)
+        self.watcher = Worker(folder, self)
         self.workers = self.findChildren(Worker)
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MILLISECONDS)
         self._refresh_timer.timeout.connect(self.refresh)
@@ -83,15 +86,31 @@ class Session(QObject):
     def add(self, request: ImportRequest) -> None:
         self.write(lambda db: importing.import_media(db, request), import_summary)
 
-    def catch_up(self) -> None:
-        """Read what has changed, or was left unread, since the library was last open."""
+    def catch_up(
+        self, roots: Sequence[Path] = (), if_busy: Callable[[Sequence[Path]], object] | None = None
+    ) -> None:
+        """Read what has changed, or was left unread. If another program is writing, it can wait."""
+
+        def task(db: Database) -> Task[ImportReport | None]:
+            request = ImportRequest(may_download=False, only_roots=roots)
+            try:
+                return (yield from importing.import_media(db, request))
+            except LibraryBusy:
+                return None
+
+        def summary(report: ImportReport | None) -> str:
+            if report is None and if_busy:
+                if_busy(roots)
+            return import_summary(report) if report and report.files_read else ""
+
         if self.status.roots:
-            self.write(
-                lambda db: importing.import_media(db, ImportRequest(may_download=False)),
-                lambda report: (
-                    f"Read {count_of(report.files_read, 'file')}." * bool(report.files_read)
-                ),
-            )
+            self._write(task, summary)
+
+    def relocate(self, old: Path, new: Path) -> None:
+        self.write(
+            lambda db: importing.relocate_root(db, old, new, may_download=False),
+            lambda _: f"Found {old.name} in its new place.",
+        )
 
     def train(self, settings: TrainingSettings) -> None:
         def summary(report: TrainingReport) -> str:
@@ -105,6 +124,10 @@ class Session(QObject):
 
     def write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
         """Queue a task behind those that are already changing the library."""
+        self.began.emit()
+        self._write(task, summary)
+
+    def _write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
         self.writer.submit(
             Job(
                 lambda searcher: task(searcher.db),
@@ -114,7 +137,6 @@ class Session(QObject):
                 progress=self._progress,
             )
         )
-        self.began.emit()
         if len(self.writer.jobs) == 1:
             self.progressed.emit([Progress("Starting")])
 

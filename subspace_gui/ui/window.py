@@ -17,12 +17,13 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QWidget
 
 from subspace_gui.errors import SubspaceError
-from subspace_gui.library.database import is_library
+from subspace_gui.library.opening import is_library
 from subspace_gui.media.files import printable
 from subspace_gui.ui import drops
 from subspace_gui.ui.preferences import default_library, preferences
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import THEMES, apply_theme, icon
+from subspace_gui.ui.watcher import Watcher
 from subspace_gui.ui.widgets import action, button, label, menu_button
 from subspace_gui.ui.workspace import EVALUATE_TAB, Workspace
 
@@ -109,6 +110,7 @@ class MainWindow(QMainWindow):
             "Subspace" if is_default else f"{printable(session.folder.name)} – Subspace"
         )
         preferences().setValue("library", str(session.folder))
+        Watcher(session)
         session.catch_up()
 
     def closeEvent(self, event: QCloseEvent) -> None:

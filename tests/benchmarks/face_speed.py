@@ -15,7 +15,7 @@ import psutil
 
 from subspace_gui import Library
 from subspace_gui.library import pieces, spaces, vectors
-from subspace_gui.library.database import connect
+from subspace_gui.library.opening import connect
 from subspace_gui.records import Kind, Piece
 from subspace_gui.subspace import unit_rows
 from tests.benchmarks import crowds

@@ -10,7 +10,7 @@ from subspace_gui import Library
 from subspace_gui.features.scene_builtin import SceneBuiltin
 from subspace_gui.features.segments import segment_axes
 from subspace_gui.library import files, pieces, roots, spaces
-from subspace_gui.library.database import connect
+from subspace_gui.library.opening import connect
 from subspace_gui.media.files import FoundFile
 from subspace_gui.media.pictures import thumbnail
 from subspace_gui.records import Kind, Piece

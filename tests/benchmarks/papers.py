@@ -16,11 +16,12 @@ from subspace_gui.evaluation.corpus import Example
 from subspace_gui.evaluation.plan import Plan
 from subspace_gui.evaluation.runner import run_plan
 from subspace_gui.evaluation.splits import make_split
+from subspace_gui.features.face_builtin import FaceBuiltin
 from subspace_gui.hashing.fssh import FsshTwoStep
 from subspace_gui.hashing.hasher import TrainingSet
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library import spaces
-from subspace_gui.library.database import connect
+from subspace_gui.library.opening import connect
 from subspace_gui.progress import finish
 from subspace_gui.subspace import Subspaces, unit_rows
 from subspace_gui.tasks.corpora import library_corpus
@@ -88,12 +89,15 @@ def cifar(data, work):
     )
 
 
-def yale_sets(data):
+def yale_sets(data, describer=None):
     """Twenty gallery sets a person from half of their pictures, and five queries from the rest."""
-    people = [
-        pixel_set([cv2.imread(path, 0) for path in sorted(person.iterdir())], 32, person.name)
-        for person in sorted((data / "yale-b").iterdir())
-    ]
+    people = []
+    for person in sorted((data / "yale-b").iterdir()):
+        paths = sorted(person.iterdir())
+        people.append(pixel_set([cv2.imread(path, 0) for path in paths], 32, person.name))
+        if describer:
+            frames = np.array([describer.describe(cv2.imread(path)) for path in paths])
+            people[-1] = replace(people[-1], frames=frames, weight_power=describer.set_weight_power)
 
     def divide(rng):
         sides = [], []
@@ -110,6 +114,8 @@ def yale(data, work):
     divide, plan = yale_sets(data), Plan(UNSUPERVISED, (32,), seed=1, seeds=3, variant="both")
     show(protocol(divide, plan), "top1")
     show(protocol(divide, replace(plan, methods=("bss",), bits=(2000,))), "top1")
+    print("With the builtin face describer")
+    show(protocol(yale_sets(data, FaceBuiltin()), replace(plan, methods=("hss-ksmm",))), "top1")
 
 
 def weizmann_takes(data):
