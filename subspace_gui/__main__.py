@@ -2,29 +2,43 @@
 
 import atexit
 import gc
+import io
 import os
+import sys
 from pathlib import Path
 
 import click
 
+from subspace_gui.choices import WORKER_ARGUMENT
 from subspace_gui.cli import evaluate, people
-from subspace_gui.cli.commands import program
+from subspace_gui.cli.commands import PATH_TYPE, program
 
 for command in (*people.COMMANDS, evaluate.evaluate_command):
     program.add_command(command)
 
 
-@program.command("open", hidden=True)
-@click.argument("library", required=False, type=click.Path(path_type=Path))
-def open_window(library: Path | None) -> None:
-    """Open the window."""
+@program.command("open")
+@click.argument("paths", metavar="[LIBRARY | FILE...]", nargs=-1, type=PATH_TYPE)
+@click.option(
+    "--screenshot", type=PATH_TYPE, metavar="FILE.png", help="Save a picture of it, and quit."
+)
+def open_window(paths: tuple[Path, ...], screenshot: Path | None) -> None:
+    """Open the window on a library, or to search with files."""
     # Imported here because commands never load Qt.
     from subspace_gui.ui.application import run
 
-    raise SystemExit(run(library))
+    raise SystemExit(run(list(paths), screenshot))
 
 
 def main() -> None:
+    if sys.argv[1:] == [WORKER_ARGUMENT]:
+        from subspace_gui.tasks.worker_main import serve
+
+        serve()
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows would get a code page that lacks most of the world's file names.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     # OpenBLAS's idle threads would spin for a tenth of a second after every product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Collecting on the way out frees nothing that the system would not.

@@ -167,6 +167,19 @@ def duplicates_command(library: Path, as_json: bool) -> None:
     output.print_duplicates(groups, as_json)
 
 
+@program.command("sample")
+@click.argument("folder", type=PATH_TYPE)
+def sample_command(folder: Path) -> None:
+    """Draw a few sample videos and photos into a new FOLDER."""
+    from subspace_gui.progress import finish
+    from subspace_gui.tasks.sample import make_sample
+
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise SubspaceError(f"{folder} is not a new or empty folder.")
+    with output.progress_bar() as show:
+        finish(make_sample(folder), show)
+
+
 @program.command("status")
 @library_argument
 @json_option

@@ -17,7 +17,10 @@ _per_thread = threading.local()
 def detect(picture: np.ndarray) -> list[np.ndarray]:
     if not hasattr(_per_thread, "cascade"):
         model = Path(cv2.__file__).with_name("data") / "haarcascade_frontalface_alt2.xml"
-        _per_thread.cascade = cv2.CascadeClassifier(str(model))
+        # On Windows, OpenCV itself cannot open a path with an accent in it.
+        storage = cv2.FileStorage(model.read_text("ascii"), cv2.FILE_STORAGE_MEMORY)
+        _per_thread.cascade = cv2.CascadeClassifier()
+        _per_thread.cascade.read(storage.getFirstTopLevelNode())
     grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
     smallest = max(24, max(grey.shape) // 32)
     found = _per_thread.cascade.detectMultiScale(grey, 1.15, 4, minSize=(smallest, smallest))

@@ -30,6 +30,7 @@ WEIGHTS = Model(
     "model.safetensors",
     88_249_960,
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+    "Apache-2.0",
 )
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255

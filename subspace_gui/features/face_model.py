@@ -32,6 +32,7 @@ SFACE_WEIGHTS = Model(
     "face_recognition_sface_2021dec.onnx",
     38_696_353,
     "0ba9fbfa01b5270c96627c4ef784da859931e02f04419c829e83484087c34e79",
+    "Apache-2.0",
 )
 SFACE_CARD = ModelCard(
     112,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui.errors import DownloadFailed, ModelUnavailable
-from subspace_gui.folders import data_folder
+from subspace_gui.folders import bundle_folder, data_folder
 from subspace_gui.progress import Progress, Task
 
 FOLDER_VARIABLE = "SUBSPACE_MODELS"
@@ -22,6 +22,7 @@ class Model:
     file: str
     size: int
     sha256: str
+    licence: str = ""
 
     @property
     def megabytes(self) -> int:
@@ -36,8 +37,9 @@ class Model:
         return user_folder() / self.folder_name / self.file
 
     def find(self) -> Path | None:
-        """In the folder that `SUBSPACE_MODELS` names, or else in the user's own."""
-        folders = filter(None, [os.environ.get(FOLDER_VARIABLE), str(user_folder())])
+        """In the folder that `SUBSPACE_MODELS` names, the user's own, or the installer's."""
+        bundled = (bundle := bundle_folder()) and str(bundle / "models")
+        folders = filter(None, [os.environ.get(FOLDER_VARIABLE), str(user_folder()), bundled])
         return next(filter(None, (self.find_in(Path(folder)) for folder in folders)), None)
 
     def find_in(self, folder: Path) -> Path | None:

@@ -20,6 +20,7 @@ WEIGHTS = Model(
     "face_detection_yunet_2023mar.onnx",
     232_589,
     "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
+    "MIT",
 )
 _STRIDES = (8, 16, 32)
 # It knows faces of about 10 to 300 pixels, so close-ups need a second, smaller look.

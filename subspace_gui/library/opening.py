@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from subspace_gui.errors import LibraryError
 from subspace_gui.library.database import (
@@ -49,7 +50,7 @@ def connect(folder: Path, *, create: bool = False) -> Database:
 
 def _open(folder: Path) -> Database:
     def attempt(options: str) -> Database:
-        address = f"{(folder / DATABASE_NAME).as_uri()}?{options}"
+        address = f"file:{quote(os.fsencode(folder / DATABASE_NAME), safe='')}?{options}"
         db = sqlite3.connect(
             address, _BUSY_SECONDS, isolation_level=None, factory=Database, uri=True
         )

@@ -16,6 +16,7 @@ from contextlib import suppress
 from typing import Any
 
 from subspace_gui.choices import WORKER_ARGUMENT
+from subspace_gui.folders import bundle_folder
 from subspace_gui.pulse import Pulse
 
 # There is a worker for each core, so their libraries must not start threads of their own.
@@ -39,7 +40,7 @@ class WorkerDied(Exception):
 class WorkerProcess(Executor):
     def __init__(self) -> None:
         environment = os.environ | _ONE_THREAD | _KEEP_MEMORY
-        if getattr(sys, "frozen", False):
+        if bundle_folder():
             command = [sys.executable, WORKER_ARGUMENT]
         else:
             command = [sys.executable, "-P", "-m", "subspace_gui.tasks.worker_main"]

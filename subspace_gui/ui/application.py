@@ -9,13 +9,14 @@ from pathlib import Path
 from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
-from PySide6.QtCore import QObject, Qt
-from PySide6.QtGui import QFontDatabase, QIcon
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QFileOpenEvent, QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
 from subspace_gui import __version__
 from subspace_gui.errors import SubspaceError
-from subspace_gui.ui.preferences import default_library, log_file, preferences
+from subspace_gui.media.files import media_type
+from subspace_gui.ui.preferences import apply_preferences, default_library, log_file, preferences
 from subspace_gui.ui.theme import RESOURCES, apply_theme
 from subspace_gui.ui.window import MainWindow
 
@@ -25,6 +26,8 @@ _PLAINER_FONTS = ("Inter", "Noto Sans", "Cantarell", "Liberation Sans")
 def prepare(app: QApplication) -> None:
     app.setApplicationName("Subspace")
     app.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
+    app.setDesktopFileName("app.subspace.Subspace")
+    apply_preferences()
     app.setStyle("Fusion")
     font = app.font()
     # This is what Qt falls back on without a desktop to ask, and it is very wide.
@@ -53,19 +56,50 @@ def open_window(library: Path | None) -> MainWindow:
         return window
 
 
-def run(library: Path | None) -> int:
-    app = QApplication(sys.argv[:1])
+class _Application(QApplication):
+    file_opened = Signal(object)
+
+    def event(self, event: QEvent) -> bool:
+        # macOS hands over "Open with" this way, and not as an argument.
+        if isinstance(event, QFileOpenEvent):
+            self.file_opened.emit([Path(event.file())])
+        return super().event(event)
+
+
+def run(paths: list[Path], screenshot: Path | None = None) -> int:
+    """`paths` is one library, or media files."""
+    app = (_Application if sys.platform == "darwin" else QApplication)(sys.argv[:1])
     prepare(app)
     sys.excepthook = BugReporter()
+    are_media = len(paths) > 1 or any(media_type(path) and path.is_file() for path in paths)
     try:
-        window = open_window(library)
+        window = open_window(None if are_media or not paths else paths[0])
     except SubspaceError as error:
         print(f"Error: {error}", file=sys.stderr)
         _message_box(str(error)).exec()
         return 1
     window.show()
     collect_on_this_thread(window)
+    if are_media:
+        window.open_files([path.absolute() for path in paths])
+    if isinstance(app, _Application):
+        app.file_opened.connect(window.open_files)
+    if screenshot:
+        _quit_with_screenshot(window, screenshot)
     return app.exec()
+
+
+def _quit_with_screenshot(window: MainWindow, path: Path) -> None:
+    """Once the window has nothing left to do. It fails if a bug was reported meanwhile."""
+
+    def look() -> None:
+        if not any(worker.jobs for worker in window.workspace.session.workers):
+            has_failed = getattr(sys.excepthook, "dialog", None)
+            is_saved = window.grab().save(str(path))
+            window.close()
+            QApplication.exit(0 if is_saved and not has_failed else 1)
+
+    QTimer(window, interval=200, timeout=look).start()  # type: ignore[call-arg]
 
 
 def collect_on_this_thread(owner: QObject) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer, Signal
-from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QMenu, QSlider, QStackedWidget, QWidget
 
 from subspace_gui.library import faces
@@ -64,9 +64,7 @@ class PeoplePage(QWidget):
         self.learn = button("Retrain with names", self._learn, "graduation-cap")
         self.gain = label(style="muted", wrap=True)
         self.gain.hide()
-        self.undo = action(
-            self, "Undo", "arrow-counter-clockwise", edits.undo, QKeySequence.StandardKey.Undo
-        )
+        self.undo = action(self, "Undo", "arrow-counter-clockwise", edits.undo)
         self.with_hidden = action(self, "Show hidden people", None, self._show_list)
         self.with_hidden.setCheckable(True)
         self._lay_out()

@@ -1,8 +1,18 @@
 """A picture on which faces can be clicked, and a box can be dragged."""
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtCore import QEvent, QPoint, QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFocusEvent,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+)
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from subspace_gui.boxes import same_face
@@ -12,6 +22,7 @@ from subspace_gui.ui.tile_painter import clip_to_well, draw_fitted
 Box = tuple[float, ...]
 """Left, top, width and height, as fractions of the picture."""
 
+_PICKING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _SMALLEST_DRAG = 8
 _ADDING_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
 # Shows on any picture, in either theme.
@@ -35,6 +46,8 @@ class PictureView(QWidget):
         self._target = QRect()
         self._drag_start: QPoint | None = None
         self.setMouseTracking(True)
+        self.setAccessibleName("Picture")
+        self.setAccessibleDescription("Left and Right choose a face, and Enter searches with it.")
         self.setMinimumSize(160, 90)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
@@ -54,6 +67,7 @@ class PictureView(QWidget):
         found = {same_face(np.array(box), np.array(faces)) for box in chosen}
         self.faces = [box for n, box in enumerate(faces) if n not in found] + chosen
         self._chosen = chosen
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus if self.faces else Qt.FocusPolicy.NoFocus)
         self._hover(None)
 
     def say(self, message: str) -> None:
@@ -91,6 +105,33 @@ class PictureView(QWidget):
                 ):
                     painter.setPen(QPen(QColor(ink), width + extra))
                     painter.drawRoundedRect(self.rect_of(box), 3, 3)
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        self._hover(min(self.faces, default=None))
+
+    def event(self, event: QEvent) -> bool:
+        # Enter would otherwise go to the player around it.
+        if (
+            event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and event.key() in _PICKING_KEYS
+            and self._hovered
+        ):
+            event.accept()
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        faces, step = (
+            sorted(self.faces),
+            {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}.get(Qt.Key(event.key())),
+        )
+        if faces and step:
+            position = faces.index(self._hovered) + step if self._hovered in faces else 0
+            self._hover(faces[position % len(faces)])
+        elif self._hovered and event.key() in _PICKING_KEYS:
+            self.face_picked.emit(self._hovered, bool(event.modifiers() & _ADDING_KEYS))
+        else:
+            super().keyPressEvent(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._can_drag and event.button() == Qt.MouseButton.LeftButton:

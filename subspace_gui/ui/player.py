@@ -63,6 +63,7 @@ class Player(QWidget):
         )
         self.controls = holder(column(self.timeline, buttons, gap=0))
         self.setLayout(column(self.view, self.controls, gap=4))
+        self.setAccessibleName("Player")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.clear("")
 

@@ -1,11 +1,20 @@
 """What the app remembers between runs, outside any library."""
 
+import json
+import os
 from pathlib import Path
 
 import platformdirs
 from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QSplitter, QWidget
 
+from subspace_gui.features.models import FOLDER_VARIABLE
 from subspace_gui.folders import APP_NAME, data_folder
+from subspace_gui.tasks.workers import CORES_VARIABLE
+
+_MOST_RECENT = 9
+_VARIABLES = {"models": FOLDER_VARIABLE, "cores": CORES_VARIABLE}
+_applied: set[str] = set()
 
 
 def default_library() -> Path:
@@ -19,3 +28,36 @@ def log_file() -> Path:
 def preferences() -> QSettings:
     path = platformdirs.user_config_path(APP_NAME, appauthor=False) / "preferences.ini"
     return QSettings(str(path), QSettings.Format.IniFormat)
+
+
+def apply_preferences() -> None:
+    """Through the environment, which worker processes inherit. The user's own variables win."""
+    for name, variable in _VARIABLES.items():
+        if name in _applied:
+            _applied.remove(name)
+            os.environ.pop(variable, None)
+        if (value := str(preferences().value(name, ""))) and not os.environ.get(variable):
+            _applied.add(name)
+            os.environ[variable] = value
+
+
+def recent_libraries() -> list[Path]:
+    """Latest first."""
+    return [Path(each) for each in json.loads(str(preferences().value("recent", "[]")))]
+
+
+def note_library(folder: Path) -> None:
+    recent = [folder, *(each for each in recent_libraries() if each != folder)][:_MOST_RECENT]
+    preferences().setValue("recent", json.dumps(list(map(str, recent))))
+    preferences().setValue("library", str(folder))
+
+
+def save_layout(page: QWidget) -> None:
+    preferences().setValue("layout", [each.saveState() for each in page.findChildren(QSplitter)])
+
+
+def restore_layout(page: QWidget) -> None:
+    states, splitters = preferences().value("layout"), page.findChildren(QSplitter)
+    if isinstance(states, list) and len(states) == len(splitters):
+        for splitter, state in zip(splitters, states, strict=True):
+            splitter.restoreState(state)

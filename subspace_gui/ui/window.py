@@ -1,33 +1,29 @@
-"""The main window: its commands, drops and pastes, and which library is open."""
+"""The main window: drops and pastes, and which library is open."""
 
-from functools import partial
 from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import QByteArray, QRect, Qt
 from PySide6.QtGui import (
-    QActionGroup,
     QCloseEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
     QDragMoveEvent,
     QDropEvent,
-    QKeySequence,
 )
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QWidget
 
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library.opening import is_library
 from subspace_gui.media.files import printable
+from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui import drops
-from subspace_gui.ui.preferences import default_library, preferences
+from subspace_gui.ui.menus import Menus
+from subspace_gui.ui.preferences import default_library, note_library, preferences
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.theme import THEMES, apply_theme, icon
 from subspace_gui.ui.watcher import Watcher
-from subspace_gui.ui.widgets import action, button, label, menu_button
-from subspace_gui.ui.workspace import EVALUATE_TAB, Workspace
-
-_Key = QKeySequence.StandardKey
+from subspace_gui.ui.widgets import button, label
+from subspace_gui.ui.workspace import Workspace
 
 
 class MainWindow(QMainWindow):
@@ -37,7 +33,7 @@ class MainWindow(QMainWindow):
         """Raises `SubspaceError` if `library` neither is nor can become one."""
         super().__init__()
         session = Session(library, self, create=create)
-        self._make_commands()
+        self.menus = Menus(self)
         self.drop_hint = label(style="dropHint", wrap=True)
         self.drop_hint.setParent(self)
         self.drop_hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -48,48 +44,23 @@ class MainWindow(QMainWindow):
         self.resize(1280, 720)
         self.restoreGeometry(cast(QByteArray, preferences().value("geometry", QByteArray())))
 
-    def _make_commands(self) -> None:
-        self._add_folder = action(self, "Add a folder…", "folder-plus", self._pick_folder, "Ctrl+D")
-        self._add_menu = QMenu(self)
-        self._add_menu.addAction(self._add_folder)
-        self._add_menu.addAction(
-            action(self, "Add files…", "file-plus", self._pick_files, "Ctrl+I")
-        )
-
-        self._open = action(self, "Open library…", "folder-open", self._pick_library, _Key.Open)
-        new = partial(self._pick_library, create=True)
-        self.paste = action(self, "Search with the clipboard", "clipboard", self._paste, _Key.Paste)
-        self._menu = QMenu(self)
-        self._menu.addActions([action(self, "New library…", "plus", new, _Key.New), self._open])
-        self._menu.addSeparator()
-        self._menu.addAction(self.paste)
-        self._menu.addAction(
-            action(self, "Try the sample", "play", lambda: self.workspace.try_sample())
-        )
-        evaluate = action(
-            self,
-            "Evaluate methods",
-            "chart-line",
-            lambda: self.workspace.tabs.setCurrentIndex(EVALUATE_TAB),
-        )
-        self._menu.addAction(evaluate)
-        themes, group = self._menu.addMenu(icon("circle-half"), "Theme"), QActionGroup(self)
-        for theme in THEMES:
-            choice = action(self, theme.capitalize(), None, partial(self._choose_theme, theme))
-            choice.setCheckable(True)
-            choice.setChecked(theme == preferences().value("theme", "system"))
-            themes.addAction(group.addAction(choice))
-        self._menu.addSeparator()
-        self._menu.addAction(action(self, "Quit", "sign-out", self.close, "Ctrl+Q"))
-
-    def _header_buttons(self) -> list[QWidget]:
+    def _add_button(self) -> QWidget:
+        menu = QMenu(self)
+        menu.addActions([self.menus.add_folder, self.menus.add_files])
         add = button(
             "Add media",
-            lambda: self._add_menu.popup(add.mapToGlobal(add.rect().bottomLeft())),
+            lambda: menu.popup(add.mapToGlobal(add.rect().bottomLeft())),
             "plus-bold",
             primary=True,
         )
-        return [add, menu_button(self._menu, "Menu")]
+        return add
+
+    def open_files(self, paths: list[Path]) -> None:
+        """As the system's "Open with" means it: search, or while there is nothing to find, add."""
+        if any(self.workspace.session.status.items.values()):
+            self.workspace.search(Subject(tuple(paths)))
+        elif media := drops.addable(paths):
+            self.workspace.offer_to_add(media)
 
     def open_library(self, folder: Path, *, create: bool = False) -> None:
         """The present library stays open if the other cannot be opened."""
@@ -103,13 +74,15 @@ class MainWindow(QMainWindow):
         self._show_session(session)
 
     def _show_session(self, session: Session) -> None:
-        self.workspace = Workspace(session, self._add_folder, self._open, self._header_buttons())
+        self.workspace = Workspace(
+            session, self.menus.add_folder, self.menus.open, self._add_button()
+        )
         self.setCentralWidget(self.workspace)
         is_default = session.folder == default_library()
         self.setWindowTitle(
             "Subspace" if is_default else f"{printable(session.folder.name)} – Subspace"
         )
-        preferences().setValue("library", str(session.folder))
+        note_library(session.folder)
         Watcher(session)
         session.catch_up()
 
@@ -126,7 +99,9 @@ class MainWindow(QMainWindow):
         evaluates = self.workspace.takes_for_evaluation(drops.local_paths(event.mimeData()))
         what = "search" if area else "evaluate on it" if evaluates else "add to the library"
         self.drop_hint.setText(f"Drop to {what}")
-        self.drop_hint.setGeometry(area or self.workspace.page_area())
+        self.drop_hint.setGeometry(
+            (area or self.workspace.page_area()).translated(self.workspace.pos())
+        )
         self.drop_hint.raise_()
         self.drop_hint.show()
         _accept_as_copy(event)
@@ -153,34 +128,30 @@ class MainWindow(QMainWindow):
         _accept_as_copy(event)
 
     def _search_area(self, event: QDropEvent) -> QRect | None:
-        area = self.workspace.search_area(event.position().toPoint())
+        area = self.workspace.search_area(self.workspace.mapFrom(self, event.position().toPoint()))
         # A picture that is not a file, as from a browser, can only be searched with.
         return area or (None if drops.local_paths(event.mimeData()) else self.workspace.page_area())
 
-    def _paste(self) -> None:
+    def paste(self) -> None:
         data = QApplication.clipboard().mimeData()
         if data and (subject := drops.subject_of(data)):
             self.workspace.search(subject)
         else:
             self.workspace.activity.say("The clipboard holds no picture or file.")
 
-    def _pick_folder(self) -> None:
+    def pick_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Add a folder"):
             self.workspace.offer_to_add([Path(folder)])
 
-    def _pick_files(self) -> None:
+    def pick_files(self) -> None:
         names, _ = QFileDialog.getOpenFileNames(self, "Add files", filter=drops.MEDIA_FILTER)
         if names:
             self.workspace.offer_to_add([Path(name) for name in names])
 
-    def _pick_library(self, *, create: bool = False) -> None:
+    def pick_library(self, *, create: bool = False) -> None:
         title = "Choose an empty folder for the library" if create else "Open a library"
         if folder := QFileDialog.getExistingDirectory(self, title):
             self.open_library(Path(folder), create=create)
-
-    def _choose_theme(self, theme: str) -> None:
-        preferences().setValue("theme", theme)
-        apply_theme(cast(QApplication, QApplication.instance()), theme)
 
 
 def _accept_as_copy(event: QDropEvent) -> None:

@@ -22,25 +22,27 @@ from subspace_gui.ui.face_models_bar import FaceModelsBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
 from subspace_gui.ui.people_page import PeoplePage
+from subspace_gui.ui.preferences import restore_layout, save_layout
 from subspace_gui.ui.search_page import SearchPage
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
 from subspace_gui.ui.widgets import STRETCH, Banner, column, holder, row
 
 SEARCH_TAB, LIBRARY_TAB, PEOPLE_TAB, DUPLICATES_TAB, EVALUATE_TAB = range(5)
+PAGE_NAMES = ("Search", "Library", "People", "Duplicates", "Evaluate")
 _SAMPLE_QUERY_TIME = 4.2
 
 
 class Workspace(QWidget):
     def __init__(
-        self, session: Session, add_folder: QAction, open_library: QAction, buttons: list[QWidget]
+        self, session: Session, add_folder: QAction, open_library: QAction, add: QWidget
     ) -> None:
-        """`buttons` go at the right of the header."""
+        """`add` goes at the right of the header."""
         super().__init__()
         self.session = session
         thumbnails = Thumbnails(session.browser, self)
         self.welcome = WelcomePage(add_folder, open_library, self.try_sample)
-        edits = Edits(session)
+        edits = self.edits = Edits(session)
         self.search_page = SearchPage(session, edits, thumbnails)
         self.people_page = PeoplePage(session, edits, thumbnails)
         self.waiting = FaceModelsBar(session, upgrades=False)
@@ -56,13 +58,16 @@ class Workspace(QWidget):
             self.evaluate_page,
         ]
         self._stack = QStackedWidget()
+        for page, name in zip(self._pages, PAGE_NAMES, strict=True):
+            page.setAccessibleName(f"{name} page")
         for page in (self.welcome, *self._pages):
             self._stack.addWidget(page)
         self.tabs = QTabBar(drawBase=False)
-        for name in ("Search", "Library", "People", "Duplicates", "Evaluate"):
+        self.tabs.setAccessibleName("Pages")
+        for name in PAGE_NAMES:
             self.tabs.addTab(name)
         self.tabs.setCurrentIndex(LIBRARY_TAB)
-        header = row(self.tabs, STRETCH, *buttons)
+        header = row(self.tabs, STRETCH, add)
         header.setContentsMargins(8, 0, 8, 0)
         bar = holder(header, "header")
         bar.setMinimumHeight(42)
@@ -84,9 +89,17 @@ class Workspace(QWidget):
         self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
         self.library_page.media_wanted.connect(add_folder.trigger)
         self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
+        restore_layout(self)
         self._show_page()
 
+    def focus_filter(self) -> None:
+        fields = {SEARCH_TAB: self.search_page.filters.name, PEOPLE_TAB: self.people_page.filter}
+        if self.tabs.currentIndex() not in fields:
+            self.tabs.setCurrentIndex(LIBRARY_TAB)
+        fields.get(self.tabs.currentIndex(), self.library_page.filters.name).setFocus()
+
     def close_library(self) -> None:
+        save_layout(self)
         self.search_page.close_files()
         self.duplicates_page.pair.close_files()
         self.session.close()

@@ -1,0 +1,5 @@
+"""Where the installed program starts."""
+
+from subspace_gui.__main__ import main
+
+main()
