@@ -20,7 +20,7 @@ from subspace_gui.media.video import Video
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from subspace_gui.ui.theme import apply_theme
-from subspace_gui.ui.workspace import DUPLICATES_TAB, LIBRARY_TAB, PEOPLE_TAB
+from subspace_gui.ui.workspace import DUPLICATES_TAB, EVALUATE_TAB, LIBRARY_TAB, PEOPLE_TAB
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
@@ -61,6 +61,13 @@ def main(app: QApplication) -> None:
     while "functions, 6 of" not in workspace.activity.message.text():
         app.processEvents()
     save("library")
+
+    wait(0)
+    workspace.tabs.setCurrentIndex(EVALUATE_TAB)
+    workspace.evaluate_page.run.click()
+    wait(600)
+    workspace.activity.say("")
+    save("evaluate")
 
     sample = data_folder() / "Sample"
     trailer = data_folder() / "Trailer.mp4"
