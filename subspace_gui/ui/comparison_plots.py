@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QBuffer, QEvent, QRectF, Qt, Signal
+from PySide6.QtCore import QBuffer, QEvent, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QComboBox, QWidget
@@ -77,8 +77,9 @@ class ComparisonPlots(QWidget):
         self.draw()
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and self.layout():
-            self.draw()
+        # Drawing deletes widgets, and Qt is in the middle of restyling them all.
+        if event.type() == QEvent.Type.StyleChange and self._cells:
+            QTimer.singleShot(0, self, self.draw)
 
     def draw(self) -> None:
         self.canvas.clear()

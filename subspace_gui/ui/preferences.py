@@ -2,10 +2,11 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 
 import platformdirs
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from subspace_gui.features.models import FOLDER_VARIABLE
@@ -52,12 +53,13 @@ def note_library(folder: Path) -> None:
     preferences().setValue("library", str(folder))
 
 
-def save_layout(page: QWidget) -> None:
-    preferences().setValue("layout", [each.saveState() for each in page.findChildren(QSplitter)])
-
-
-def restore_layout(page: QWidget) -> None:
-    states, splitters = preferences().value("layout"), page.findChildren(QSplitter)
-    if isinstance(states, list) and len(states) == len(splitters):
-        for splitter, state in zip(splitters, states, strict=True):
+def remember_layout(page: QWidget) -> None:
+    """Put its splitters where the user last dragged them, now and the next time."""
+    for number, splitter in enumerate(page.findChildren(QSplitter)):
+        if isinstance(state := preferences().value(key := f"splitter/{number}"), QByteArray):
             splitter.restoreState(state)
+        splitter.splitterMoved.connect(partial(_save_splitter, splitter, key))
+
+
+def _save_splitter(splitter: QSplitter, key: str, *_: int) -> None:
+    preferences().setValue(key, splitter.saveState())

@@ -22,7 +22,7 @@ from subspace_gui.ui.face_models_bar import FaceModelsBar
 from subspace_gui.ui.images import Thumbnails
 from subspace_gui.ui.library_page import LibraryPage
 from subspace_gui.ui.people_page import PeoplePage
-from subspace_gui.ui.preferences import restore_layout, save_layout
+from subspace_gui.ui.preferences import remember_layout
 from subspace_gui.ui.search_page import SearchPage
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.welcome_page import WelcomePage
@@ -89,7 +89,7 @@ class Workspace(QWidget):
         self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
         self.library_page.media_wanted.connect(add_folder.trigger)
         self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
-        restore_layout(self)
+        remember_layout(self)
         self._show_page()
 
     def focus_filter(self) -> None:
@@ -99,7 +99,6 @@ class Workspace(QWidget):
         fields.get(self.tabs.currentIndex(), self.library_page.filters.name).setFocus()
 
     def close_library(self) -> None:
-        save_layout(self)
         self.search_page.close_files()
         self.duplicates_page.pair.close_files()
         self.session.close()

@@ -26,23 +26,26 @@ def test_every_page_is_reached_by_key_and_every_control_has_a_name(qtbot, window
         press(window, str(tab + 1))
         user.settle(qtbot, window)
         assert window.workspace.tabs.currentIndex() == tab
-    for widget in window.findChildren(QWidget):
-        takes_tab = widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
-        if takes_tab and not widget.focusProxy() and widget.window() is window:
-            facts = QAccessible.queryAccessibleInterface(widget)
-            assert facts.text(QAccessible.Text.Name).strip(), (widget, widget.parent())
+        assert not [widget for widget in window.findChildren(QWidget) if _lacks_a_name(widget)]
+
+
+def _lacks_a_name(widget):
+    takes_tab = widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value
+    if not takes_tab or widget.focusProxy() or not widget.isVisible():
+        return False
+    return not QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name).strip()
 
 
 def test_recent_libraries_and_the_layout_are_remembered(qtbot, start, window, tmp_path):
     first = window.workspace.session.folder
     press(window, "1")
     splitter = window.workspace.search_page.findChild(QSplitter)
-    splitter.setSizes([400, 800])
+    splitter.moveSplitter(330, 1)
     sizes = splitter.sizes()
     window.open_library(tmp_path / "R&D", create=True)
     window.close()
 
-    window = start()
+    (window := start()).resize(1280, 720)
     assert window.workspace.session.folder == tmp_path / "R&D"
     window.menus.recent.aboutToShow.emit()
     (entry,) = window.menus.recent.actions()
