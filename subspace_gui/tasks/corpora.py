@@ -29,7 +29,7 @@ def library_corpus(db: Database, space: Space) -> Task[Corpus]:
     ids = items.item_ids(db, space.id)
     ids = np.sort(np.random.default_rng(0).permutation(ids)[:MOST_ITEMS])
     set_power = describer_for(space.describer).set_weight_power
-    examples, kinds = [], set()
+    found, kinds = [], set()
     for begin in range(0, len(ids), _BATCH):
         yield Progress("Loading", begin, len(ids))
         with db.snapshot():
@@ -43,7 +43,10 @@ def library_corpus(db: Database, space: Space) -> Task[Corpus]:
             is_set = item.kind in (Kind.PICTURE_SET, Kind.ROWS)
             source = -item.id if is_set else item.file_id
             power = set_power if is_set or item.kind == Kind.CLIP else 1.0
-            examples.append(Example(own, pieces, item.labels, source, is_set, power))
+            place = str(item.path), item.start or 0, item.row or 0, item.box or ()
+            found.append((place, Example(own, pieces, item.labels, source, is_set, power)))
+    # Ids follow the order in which workers happened to finish, and a split must not.
+    examples = [example for _, example in sorted(found, key=lambda each: each[0])]
     share = _HELD_OUT_ROWS if kinds == {Kind.ROWS} else _HELD_OUT_ITEMS
     return Corpus(examples, share, space.describer.name == GivenVectors.name)
 
