@@ -137,7 +137,7 @@ def test_matlab_files_give_the_same_figures(blobs, tmp_path):
         ({"y": np.arange(299)}, "300 rows, but y"),
         ({"y": np.array([{}] * 300)}, "object array"),
         ({"y": np.zeros(300)}, "only one class"),
-        ({"x": np.zeros((300, 4))}, "Nothing can be held out"),
+        ({"x": np.zeros((300, 4))}, "blank"),
     ],
 )
 def test_bad_input_names_its_cause(blobs, tmp_path, change, cause):

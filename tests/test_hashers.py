@@ -81,3 +81,15 @@ def test_a_tie_longer_than_the_shortlist_is_kept_whole():
     codes = np.zeros((1000, 4), np.uint8)
     codes[::2] = 255
     assert np.array_equal(hamming.nearest_with_ties(codes[1:2], codes, 5), np.arange(1, 1000, 2))
+
+
+@pytest.mark.parametrize("count", [60_000, 450_000])
+def test_long_scans_find_the_same_as_short_ones(rng, count):
+    codes = rng.integers(0, 256, (count, 16), np.uint8)
+    found = hamming.distances(codes[:1], codes)
+    assert np.array_equal(
+        np.sort(found[hamming.shortlist(codes[:1], codes, 500)]), np.sort(found)[:500]
+    )
+    found = hamming.distances(codes[:2], codes)
+    expected = np.flatnonzero(found <= np.sort(found)[99])
+    assert np.array_equal(hamming.nearest_with_ties(codes[:2], codes, 100), expected)

@@ -194,3 +194,17 @@ def test_media_is_only_ever_read(library, photos):
     library.duplicates()
     library.remove(photos)
     assert state() == before
+
+
+def test_a_folder_with_the_same_names_and_sizes_does_not_replace_an_unplugged_one(
+    library, tmp_path
+):
+    for n in range(6):
+        write_picture(tmp_path / f"{'AB'[n // 3]}/{n % 3}.bmp", still(n))
+    library.index(tmp_path / "A", train=False)
+    (tmp_path / "A").rename(tmp_path / "unplugged")
+    with pytest.raises(SubspaceError, match="does not hold"):
+        library.relocate(tmp_path / "A", tmp_path / "B")
+    library.index(tmp_path / "B", train=False)
+    assert library.status().items["scenes"] == 6
+    assert "new place" in library.index(tmp_path / "unplugged", train=False).notes[0]

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from subspace_gui import Filter, Library, SubspaceError
+from subspace_gui.library import rough_bases
 from tests.made_media import face_crop, shots, still, write_picture, write_video
 
 
@@ -148,8 +149,28 @@ def test_array_pictures_are_grouped_into_sets(library, tmp_path):
         ({"data": np.ones((2, 2))}, "no array named x"),
         ({"x": np.array([[1, 2], [3, np.nan]])}, "Row 1 holds NaN"),
         ({"x": np.ones((3, 2)), "y": [1, 2]}, "x has 3 rows"),
-        ({"x": np.array([{}, {}])}, "plain arrays"),
+        ({"x": np.array([{}, {}])}, "object array"),
     ],
 )
 def test_bad_arrays_name_their_cause(library, tmp_path, arrays, reason):
     assert reason in library.index(write_npz(tmp_path / "x.npz", **arrays)).problems[0].reason
+
+
+def test_rough_bases_change_no_hit_and_may_be_lost(library, clips, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(rough_bases, "FEWEST_ITEMS", 1)
+    library.index(clips)
+    library.index(photos, train=False)
+    (cache,) = (tmp_path / "library").glob("*.cache")
+
+    def answers(**options):
+        with Library(tmp_path / "library") as opened:
+            found = [
+                opened.query(q, **options) for q in (photos / "a/2.png", clips / "odd/clip3.mp4")
+            ]
+        return [[(hit.item.id, round(hit.similarity, 5)) for hit in each.hits] for each in found]
+
+    assert answers() == answers(ranking="exact")
+    cache.write_bytes(cache.read_bytes()[:-100])
+    assert answers() == answers(ranking="exact")
+    library.remove(clips)
+    assert not cache.exists()

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 import subspace_gui
 from subspace_gui.choices import ARRAY_FEATURES
@@ -68,7 +69,12 @@ class _Several(click.ParamType):
 @click.option(
     "--scene-features", type=click.Choice(ARRAY_FEATURES), help="For an array's pictures."
 )
-@click.option("--repeat", type=int, metavar="RUN", help="Run one that the library has saved again.")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1, 2**31),
+    metavar="RUN",
+    help="Run one that the library has saved again.",
+)
 @click.option(
     "--export", type=PATH_TYPE, metavar="FILE.csv|FILE.json", help="Also save the figures."
 )
@@ -77,6 +83,12 @@ def evaluate_command(source: Path, export: Path | None, as_json: bool, **options
     """Compare methods on a library, an .npz or a .mat file."""
     from subspace_gui.tasks.evaluating import check_export_path, export_evaluation
 
+    context = click.get_current_context()
+    given = {
+        name for name in options if context.get_parameter_source(name) != ParameterSource.DEFAULT
+    }
+    if "repeat" in given and len(given) > 1:
+        raise click.UsageError("--repeat uses the saved run's settings, and takes no others.")
     if export:
         check_export_path(export)
     with progress_bar() as show:

@@ -64,7 +64,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
 def print_import(report: ImportReport, status: Status) -> None:
     click.echo(f"Read {count_of(report.files_read, 'file')}. The library has {_items(status)}.")
     for note in report.notes:
-        click.echo(note)
+        click.echo(shown(note))
     _print_problems(report.problems)
 
 

@@ -32,6 +32,8 @@ class Plan:
             check_choice("A method", method, tuple(ALL_TITLES))
         for bits in self.bits:
             TrainingSettings(bits=bits, seed=self.seed + max(self.seeds - 1, 0))
+        if self.depth > 10**9:
+            raise SubspaceError(f"depth must be at most {10**9:,}.")
         for name in ("bits", "query_dims", "seeds", "depth"):
             value = getattr(self, name)
             if min(value if isinstance(value, tuple) else [value], default=0) < 1 or self.seed < 0:

@@ -88,6 +88,8 @@ def _side(examples: list[Example], dimension: int) -> Task[Side]:
 def _divide(corpus: Corpus, rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
     examples, has_labels = corpus.examples, corpus.has_labels
     in_gallery = Counter(label for example in examples for label in example.labels)
+    if not examples:
+        raise SubspaceError("Every row is blank or all zeros, so there is nothing to evaluate.")
     if len(in_gallery) == 1:
         raise SubspaceError(
             f"There is only one class, “{next(iter(in_gallery))}”, so every answer would be right."
@@ -106,6 +108,7 @@ def _divide(corpus: Corpus, rng: np.random.Generator) -> tuple[list[Example], li
     sources = list(by_source.values())
     count = sum(bool(each.labels) or not has_labels for own in sources for each in own)
     wanted = min(MOST_QUERIES, len(held_out) + max(1, round(corpus.held_out_share * count)))
+    gone, total = 0, sum(map(len, sources))
     for position in rng.permutation(len(sources)).tolist():
         own = sources[position]
         if len(held_out) >= wanted:
@@ -114,7 +117,10 @@ def _divide(corpus: Corpus, rng: np.random.Generator) -> tuple[list[Example], li
         taken = Counter(label for each in own for label in each.labels)
         # Every query must keep a right answer in the gallery.
         can_go = bool(taken) and all(in_gallery[label] > n for label, n in taken.items())
-        if can_go if has_labels else position > 0:
+        # One long video must not take most of the gallery with it.
+        is_modest = 2 * (gone + len(own)) <= total or (has_labels and not held_out)
+        if (can_go or not has_labels) and is_modest:
+            gone += len(own)
             in_gallery.subtract(taken)
             held_out += [each for each in own if each.labels or not has_labels]
         else:

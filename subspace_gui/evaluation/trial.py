@@ -107,7 +107,7 @@ def _train(judge: Judge, settings: TrainingSettings) -> Task[tuple[Hasher, np.nd
         are_plain_vectors=judge.split.are_plain_vectors,
     )
     began = time.perf_counter()
-    hasher, learned = yield from hasher_class(settings).fit(data, settings)
+    hasher, learned = yield from hasher_class(settings).train(data, settings)
     seconds = time.perf_counter() - began
     codes = np.empty((len(everything), learned.shape[1]), np.uint8)
     codes[chosen] = learned

@@ -17,6 +17,8 @@ _CLEAR_AGREEMENT = 0.85
 # Motion that is faster than the sampling agrees less, even in a copy. It takes more frames to tell.
 _FAIR_AGREEMENT = 0.5
 _FRAMES_TO_TELL = 6
+# In seconds either side of a likely moment.
+_GLANCE = 5.0
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,33 @@ class Overlap:
             max(self.start + own, other.start + theirs) < min(self.end + own, other.end + theirs)
             for own, theirs in ((0, 0), (self.offset, other.offset))
         )
+
+
+def may_overlap(
+    first: Footage, second: Footage, time: float, offset: float, describer: Describer
+) -> bool:
+    """A quick look around one moment, at every nudge at once. It spares most whole comparisons.
+
+    Nearly all lookalikes are alike for a few frames only, and those frames do not move alike.
+    """
+    near = slice(*np.searchsorted(first.times, [time - _GLANCE, time + _GLANCE]))
+    times, own = first.times[near], first.vectors[near]
+    moments = (times + offset + np.array(_NUDGES)[:, None]).ravel()
+    theirs = second.at(moments, np.tile(own, (len(_NUDGES), 1))).reshape(len(_NUDGES), *own.shape)
+    cosines, noise = np.einsum("nij,ij->ni", theirs, own), 1 - describer.copy_cosine
+    is_alike = (cosines >= 1 - 6 * noise).astype(np.float32)
+    counts = is_alike.sum(axis=1)
+    if counts.max() >= min(_FRAMES_TO_TELL, len(own) - 1):
+        return True
+    own_sums, their_sums = is_alike @ own, (is_alike[:, None] @ theirs)[:, 0]
+    divisors = np.maximum(counts, 1)
+    motion = (
+        2 * counts - (_cosines(own_sums, own_sums) + _cosines(their_sums, their_sums)) / divisors
+    )
+    shared = (is_alike * cosines).sum(axis=1)
+    agreement = 2 * (shared - _cosines(own_sums, their_sums) / divisors) / np.maximum(motion, 1e-9)
+    is_still_copy = (motion < counts * noise / 10) & (shared >= counts * (1 - noise / 4))
+    return bool(np.any((counts > 1) & (is_still_copy | (agreement >= _CLEAR_AGREEMENT - 0.05))))
 
 
 def find_overlaps(

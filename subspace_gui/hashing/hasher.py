@@ -9,6 +9,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.threads import threads_for
 from subspace_gui.progress import Task
 from subspace_gui.subspace import Subspaces
 
@@ -54,6 +55,12 @@ class Hasher(ABC):
     @abstractmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
         """Returns the hasher, and the packed codes that it learned for `data.items`."""
+
+    @classmethod
+    def train(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
+        """`fit`, on as many threads as pay."""
+        with threads_for(len(data.items) + len(data.frames)):
+            return (yield from cls.fit(data, settings))
 
     @abstractmethod
     def margins(self, subspaces: Subspaces) -> np.ndarray:

@@ -19,6 +19,7 @@ from functools import cache
 
 import numpy as np
 
+from subspace_gui.hashing.threads import threads_for
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces
 
@@ -142,7 +143,9 @@ def _solve(
     for done in range(1, rounds + 1):
         # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
         coefficients, offsets = dual.improve(features @ pull.T)
-        weights, values = shrink(unshrunk := coefficients.T @ features)
+        unshrunk = coefficients.T @ features
+        with threads_for(0):
+            weights, values = shrink(unshrunk)
         previous, clipped = clipped, unshrunk - weights
         pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)
 

@@ -1,5 +1,6 @@
 """A connection to a library, and taking turns to write to it."""
 
+import errno
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -88,6 +89,10 @@ def plain_errors(folder: Path) -> Iterator[None]:
     """Report a full disk or a damaged database as such, and leave mistakes in SQL as bugs."""
     try:
         yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise LibraryError(f"The library at {folder} cannot be used: its disk is full.") from error
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
         if not name.startswith(_OUTSIDE_CAUSES):

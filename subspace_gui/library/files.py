@@ -120,6 +120,12 @@ def fingerprinted(db: Database, sizes: set[int]) -> list[tuple[int, int, bytes, 
     ]
 
 
+def fingerprints(db: Database, root: Root) -> list[tuple[str, bytes]]:
+    """The path below the root, and the fingerprint, of each of its files that was read."""
+    query = "SELECT path, fingerprint FROM files WHERE root_id = ? AND length(fingerprint)"
+    return [(os.fsdecode(path), digest) for path, digest in db.execute(query, (root.id,))]
+
+
 def recipes_used(db: Database, root: Root) -> dict[tuple[int, str], str]:
     """By file id and index."""
     rows = db.execute(

@@ -18,7 +18,7 @@ from subspace_gui.media.files import check_readable
 MAX_BYTES = 16_000_000_000
 
 _SLOWEST_BYTES_A_SECOND = 2e6
-_MATLAB_NAMES = {"x": ("x", "fea", "data"), "y": ("y", "gnd", "label", "labels"), "sets": ("sets",)}
+_NAMES = {"x": ("x", "fea", "data"), "y": ("y", "gnd", "label", "labels"), "sets": ("sets",)}
 _FAULTS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -60,7 +60,21 @@ def _read_numpy(path: Path) -> dict[str, np.ndarray]:
     with _loading(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
         assert arrays.zip
         _check_size(sum(member.file_size for member in arrays.zip.infolist()))
-        return {name: arrays[name] if name in _MATLAB_NAMES else np.empty(0) for name in arrays}
+        names = _roles(list(arrays))
+        return {
+            role: arrays[name] if role in _NAMES else np.empty(0) for role, name in names.items()
+        }
+
+
+def _roles(names: list[str]) -> dict[str, str]:
+    """Which array stands for x, y and sets. Any other stands for itself."""
+    roles = {}
+    for role, aliases in _NAMES.items():
+        found = [role] if role in names else [name for name in names if name.lower() in aliases]
+        if len(found) > 1:
+            raise UnreadableMedia(f"Both {found[0]} and {found[1]} could be {role}. Rename one.")
+        roles |= {role: name for name in found}
+    return roles | {name: name for name in names if name not in roles.values()}
 
 
 def _check_size(n_bytes: int) -> None:
@@ -83,11 +97,8 @@ def _read_matlab(path: Path) -> dict[str, np.ndarray]:
     except (*_FAULTS, IndexError, TypeError, io.matlab.MatReadError) as error:
         raise UnreadableMedia(f"It is not a MATLAB file, or is damaged: {error}.") from error
     arrays = {}
-    for name, values in loaded.items():
-        role = next((key for key, names in _MATLAB_NAMES.items() if name.lower() in names), name)
-        if role in arrays:
-            raise UnreadableMedia(f"It has several arrays that could be {role}; {name} is one.")
-        arrays[role] = values.toarray() if sparse.issparse(values) else values
+    for role, name in _roles(list(loaded)).items():
+        arrays[role] = loaded[name].toarray() if sparse.issparse(loaded[name]) else loaded[name]
     for role in {"y", "sets"} & arrays.keys():
         # MATLAB has no flat arrays, and keeps text in cells, or padded to one width.
         values = arrays[role][0] if arrays[role].shape[:-1] == (1,) else arrays[role]

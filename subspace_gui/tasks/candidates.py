@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from subspace_gui.choices import FACES, SCENES
 from subspace_gui.features.probes import Probe
 from subspace_gui.hashing import hamming
 from subspace_gui.library import items, vectors
@@ -10,16 +11,19 @@ from subspace_gui.library.items import Filter
 from subspace_gui.library.spaces import Space
 from subspace_gui.records import Kind
 from subspace_gui.subspace import Subspaces, similarities
-from subspace_gui.tasks.code_cache import Codes
+from subspace_gui.tasks.code_cache import Codes, positions_in
 from subspace_gui.tasks.hits import Hit
 
 SHORTLIST = 2000
-"""For each code of a query that has one or two. A query with more shares twice this out."""
+"""The least, for each code of a query that has one or two. More codes share twice this out."""
 
+# A larger index needs a longer list. Faces differ less, and cost less to compare.
+_SHORTLIST_SHARE = {SCENES: 1 / 350, FACES: 1 / 70}
 _SHORTEST_SHORTLIST = 200
 # How many of the most similar subspaces have their frames looked at.
 _FINALISTS = 100
 _FINALISTS_PER_PART = 8
+_ROUGH_ERROR = 0.006
 
 
 def query_parts(db: Database, probe: Probe, space: Space) -> Subspaces:
@@ -30,6 +34,12 @@ def query_parts(db: Database, probe: Probe, space: Space) -> Subspaces:
     kinds, moments = items.kinds_in(db, space.id), {Kind.SEGMENT, Kind.PHOTO}
     segments = [axes for view in probe.views for axes in view.segments]
     return Subspaces.of(segments * bool(kinds & moments) + wholes * bool(kinds - moments))
+
+
+def shortlist_size(space: Space, n_codes: int, top: int) -> int:
+    """For each of the query's codes."""
+    size = max(SHORTLIST, round(space.item_count * _SHORTLIST_SHARE[space.describer.index]))
+    return max(min(size, 2 * size // n_codes), _SHORTEST_SHORTLIST, 2 * top + 1)
 
 
 def candidates(
@@ -50,39 +60,56 @@ def candidates(
         table = codes.of(ids)
     if ranking == "hamming":
         return ids[hamming.nearest_with_ties(query_codes, table, _finalist_count(top) + 1)]
-    share = min(SHORTLIST, 2 * SHORTLIST // len(query_codes))
-    return ids[hamming.shortlist(query_codes, table, max(share, _SHORTEST_SHORTLIST, 2 * top + 1))]
+    return ids[hamming.shortlist(query_codes, table, shortlist_size(space, len(query_codes), top))]
+
+
+def compare(
+    db: Database, space: Space, codes: Codes | None, parts: Subspaces, ids: np.ndarray, top: int
+) -> np.ndarray:
+    """(len(ids), len(parts)) similarities. With `codes`, only those near the top are exact."""
+
+    def exactly(some: np.ndarray) -> np.ndarray:
+        batches = vectors.subspace_batches(db, some, space.describer.n_features)
+        return np.concatenate([similarities(batch, parts) for _, batch in batches])
+
+    if codes is None or codes.rough is None:
+        return exactly(ids)
+    # Items that were added since training come last, and are not in the file.
+    known = int(np.searchsorted(ids, codes.rough.item_ids[-1], "right"))
+    table = codes.rough.similarities(positions_in(codes.rough.item_ids, ids[:known]), parts)
+    if known < len(ids):
+        table = np.concatenate([table, exactly(ids[known:])])
+    score = _best_of_each(table)
+    best = _highest(score, 2 * _finalist_count(top))
+    best = np.sort(best[score[best] >= score[best[:top][-1]] - _ROUGH_ERROR])
+    table[best] = exactly(ids[best])
+    return table
 
 
 def finalists(
     db: Database,
     space: Space,
-    parts: Subspaces,
     ids: np.ndarray,
+    table: np.ndarray,
     distances: np.ndarray | None,
     top: int,
 ) -> list[Hit]:
-    """The best by similarity, or given Hamming `distances`, by those first."""
-    scores, best_of_parts = [], []
-    for batch_ids, batch in vectors.subspace_batches(db, ids, space.describer.n_features):
-        table = similarities(batch, parts)
-        scores.append(table.max(axis=1))
-        leaders = _leaders(table)
-        best_of_parts.append((batch_ids[leaders], np.take_along_axis(table, leaders, axis=0)))
-    score = np.concatenate(scores)
-    order = (
-        np.argsort(-score, kind="stable") if distances is None else np.lexsort((-score, distances))
-    )
-    chosen = set(order[: _finalist_count(top)].tolist())
-    if distances is None and len(chosen) < len(ids):
+    """The best by their similarities in `table`, or given Hamming `distances`, by those first."""
+    score = _best_of_each(table)
+    # Nothing is left to learn from the frames of single faces and vectors.
+    is_final = items.kinds_in(db, space.id) <= {Kind.FACE, Kind.ROWS}
+    count = top if is_final else _finalist_count(top)
+    order = _highest(score, count) if distances is None else np.lexsort((-score, distances))[:count]
+    chosen = set(order.tolist())
+    if distances is None and len(chosen) < len(ids) and not is_final:
         # One long, unchanging video must not crowd out the other files...
-        runners_up = order[:SHORTLIST]
-        _, firsts = np.unique(items.file_ids(db, ids[runners_up]), return_index=True)
-        chosen.update(runners_up[np.sort(firsts)[:top]].tolist())
+        if len(np.unique(items.file_ids(db, ids[order]))) < top:
+            runners_up = _highest(score, SHORTLIST)
+            _, firsts = np.unique(items.file_ids(db, ids[runners_up]), return_index=True)
+            chosen.update(runners_up[np.sort(firsts)[:top]].tolist())
         # ...nor an intro that many files share the rest of an excerpt.
-        part_ids, part_scores = (np.concatenate(each) for each in zip(*best_of_parts, strict=True))
-        leading_ids = np.take_along_axis(part_ids, _leaders(part_scores), axis=0)
-        chosen.update(np.searchsorted(ids, leading_ids.ravel()).tolist())
+        for column in table.T:
+            chosen.update(_highest(column, _FINALISTS_PER_PART).tolist())
     positions = sorted(chosen)
     return [
         Hit(item, float(score[position]), item.start, item.end)
@@ -94,7 +121,13 @@ def _finalist_count(top: int) -> int:
     return max(_FINALISTS, 2 * top)
 
 
-def _leaders(table: np.ndarray) -> np.ndarray:
-    """The rows of each column's highest scores."""
-    count = min(_FINALISTS_PER_PART, len(table))
-    return np.argpartition(-table, count - 1, axis=0)[:count]
+def _best_of_each(table: np.ndarray) -> np.ndarray:
+    # NumPy reduces short rows slowly.
+    return np.ascontiguousarray(table.T).max(axis=0)
+
+
+def _highest(score: np.ndarray, count: int) -> np.ndarray:
+    """Their positions, best first, and earlier before later where they tie."""
+    cut = np.partition(score, -count)[-count] if count < len(score) else -np.inf
+    above = np.flatnonzero(score >= cut)
+    return above[np.argsort(-score[above], kind="stable")[:count]]

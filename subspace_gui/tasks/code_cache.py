@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from subspace_gui.hashing.hasher import Hasher
-from subspace_gui.library import hashers
+from subspace_gui.library import hashers, rough_bases
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import StoredHasher
+from subspace_gui.library.rough_bases import RoughBases
 from subspace_gui.library.spaces import Space
 
 
@@ -19,9 +20,17 @@ class Codes:
     item_ids: np.ndarray
     """Sorted."""
     codes: np.ndarray
+    rough: RoughBases | None
 
     def of(self, item_ids: np.ndarray) -> np.ndarray:
-        return self.codes[np.searchsorted(self.item_ids, item_ids)]
+        return self.codes[positions_in(self.item_ids, item_ids)]
+
+
+def positions_in(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    # Ids have no gaps until items are removed, and searching a million of them is slow.
+    if sorted_ids[-1] - sorted_ids[0] + 1 == len(sorted_ids):
+        return ids - sorted_ids[0]
+    return np.searchsorted(sorted_ids, ids)
 
 
 class CodeCache:
@@ -35,12 +44,13 @@ class CodeCache:
         old = self._kept.get(key)
         if not old or (old.stored.id, old.removed_count) != (stored.id, space.removed_count):
             hasher = hashers.load_hasher(db, stored)
+            rough = rough_bases.load(db, stored.id, space.describer.n_features)
             ids, codes = hashers.load_codes(db, stored)
         elif len(old.item_ids) < space.item_count:
-            hasher = old.hasher
+            hasher, rough = old.hasher, old.rough
             ids, codes = hashers.load_codes(db, stored, after=int(old.item_ids[-1]))
             ids, codes = np.concatenate([old.item_ids, ids]), np.concatenate([old.codes, codes])
         else:
             return old
-        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes)
+        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes, rough)
         return self._kept[key]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from subspace_gui.errors import UnreadableMedia
 from subspace_gui.evaluation.corpus import Corpus, Example
 from subspace_gui.features.arrays import describe_rows, describer_for_rows
 from subspace_gui.features.describers import GivenVectors, describer_for
@@ -56,6 +57,8 @@ def array_corpus(path: Path, describer_name: str | None, is_deep: bool) -> Task[
     yield Progress("Loading")
     dataset = read_dataset(path)
     rows = dataset.rows
+    if rows.ndim == 2 and describer_name not in (None, "pixels"):
+        raise UnreadableMedia(f"It holds vectors, and {describer_name} describes pictures.")
     if describer_name == "pixels":
         rows, describer_name = rows.reshape(len(rows), -1), None
     elif is_deep and rows.ndim == 4:

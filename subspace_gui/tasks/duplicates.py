@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +12,8 @@ import numpy as np
 from subspace_gui.choices import SCENES
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_for
-from subspace_gui.features.overlaps import Footage, find_overlaps
+from subspace_gui.features.overlaps import Footage, find_overlaps, may_overlap
+from subspace_gui.features.segments import LONGEST_SEGMENT
 from subspace_gui.library import items, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
@@ -23,7 +24,10 @@ from subspace_gui.wording import time_range
 
 _MOST_OFFSETS = 40
 _FILES_IN_MEMORY = 64
-_PAIRS_PER_STEP = 20
+_PAIRS_PER_STEP = 50
+
+_Loaded = tuple[list[Footage], np.ndarray]
+"""A file as it is, and mirrored if that makes a difference, and each frame's piece."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +95,17 @@ def _links(db: Database, space: Space) -> Task[list[tuple[_Part, _Part]]]:
         seeds[tuple(file_ids)].append(piece_ids)
 
     @lru_cache(_FILES_IN_MEMORY)
-    def load(file_id: int) -> tuple[Footage, np.ndarray]:
+    def load(file_id: int) -> _Loaded:
         frames, end = vectors.file_frames(db, file_id, space.id, space.describer.n_features)
-        return Footage(frames.vectors, frames.times, end), frames.piece_ids
+        sides = frames.vectors, describer.mirrored(frames.vectors)
+        return [
+            Footage(each, frames.times, end) for each in sides if each is not None
+        ], frames.piece_ids
 
     links: list[tuple[_Part, _Part]] = []
-    for done, file_ids in enumerate(sorted(seeds)):
+    # In blocks whose files all fit in memory at once.
+    block = _FILES_IN_MEMORY // 2
+    for done, file_ids in enumerate(sorted(seeds, key=lambda ids: (ids[0] // block, ids[1]))):
         if done % _PAIRS_PER_STEP == 0:
             yield Progress("Comparing files", done, len(seeds))
         links += _compare(file_ids, seeds[file_ids][:_MOST_OFFSETS], load, describer)
@@ -106,29 +115,35 @@ def _links(db: Database, space: Space) -> Task[list[tuple[_Part, _Part]]]:
 def _compare(
     file_ids: tuple[int, ...],
     seeds: list[np.ndarray],
-    load: Callable[[int], tuple[Footage, np.ndarray]],
+    load: Callable[[int], _Loaded],
     describer: Describer,
 ) -> Iterator[tuple[_Part, _Part]]:
-    (first, first_pieces), (second, second_pieces) = map(load, file_ids)
-    mirrored = describer.mirrored(second.vectors)
-    sides = [second] if mirrored is None else [second, replace(second, vectors=mirrored)]
+    ((first, *_), first_pieces), (sides, second_pieces) = map(load, file_ids)
     if np.isnan(first.times[0]):
         if max(first.vectors[0] @ side.vectors[0] for side in sides) >= describer.copy_cosine:
             yield _Part(file_ids[0], first_pieces[0]), _Part(file_ids[1], second_pieces[0])
         return
 
-    offsets: list[list[float]] = [[0.0], []]
+    offsets: list[list[float]] = [[], []]
     for own, theirs in seeds:
-        rows, columns = np.flatnonzero(first_pieces == own), np.flatnonzero(second_pieces == theirs)
+        rows, columns = (
+            slice(*ids.searchsorted([id_, id_ + 1]))
+            for ids, id_ in ((first_pieces, own), (second_pieces, theirs))
+        )
         tables = np.array([first.vectors[rows] @ side.vectors[columns].T for side in sides])
         side, row, column = np.unravel_index(tables.argmax(), tables.shape)
-        offsets[side].append(second.times[columns[column]] - first.times[rows[row]])
+        time = first.times[rows][row]
+        offset = sides[0].times[columns][column] - time
+        # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
+        for guess in (0.0, offset) if abs(offset) < 2 * LONGEST_SEGMENT else (offset,):
+            if may_overlap(first, sides[side], time, guess, describer):
+                offsets[side].append(guess)
     for footage, own_offsets in zip(sides, offsets, strict=False):
         for overlap in find_overlaps(first, footage, own_offsets, describer):
             there = max(0, overlap.start + overlap.offset), overlap.end + overlap.offset
             yield (
                 _part(file_ids[0], first, first_pieces, overlap.start, overlap.end),
-                _part(file_ids[1], second, second_pieces, *there),
+                _part(file_ids[1], footage, second_pieces, *there),
             )
 
 

@@ -83,6 +83,8 @@ def load_run(db: Database, run: int) -> Evaluation:
 def check_export_path(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".json"):
         raise SubspaceError(f"Figures are saved as .csv or .json, so {path.name} will not do.")
+    if not path.absolute().parent.is_dir():
+        raise SubspaceError(f"{path} cannot be written: there is no folder {path.parent}.")
 
 
 def export_evaluation(path: Path, outcome: Evaluation) -> None:

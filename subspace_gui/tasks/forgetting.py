@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from subspace_gui.errors import CannotTrain
-from subspace_gui.library import hashers, namings, roots, spaces
+from subspace_gui.library import hashers, namings, roots, rough_bases, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks.encoding import Encoder
@@ -37,6 +37,7 @@ def _erase(db: Database, delete: Callable[[], None]) -> Task[None]:
                 space.id: hashers.retire(db, space.id) for space in before if space not in unchanged
             }
         db.scrub()
+        rough_bases.delete_unused(db)
         yield from assemble_sets(db, Encoder(db))
         for space in spaces.filled_spaces(db):
             for settings in retired.get(space.id, []):

@@ -51,7 +51,7 @@ class ImportReport:
     problems: list[Problem]
     """All of the library's, earlier ones included."""
     notes: list[str]
-    """Why training was passed over, if it was."""
+    """A sentence for each root that was found to have moved, and each training passed over."""
 
 
 def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
@@ -66,7 +66,13 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
         with db.transaction():
             for describer in describers:
                 spaces.choose_describer(db, describer.id)
+            before = {root.id: root.path for root in roots.all_roots(db)}
             targets = _register(db, request)
+            notes = [
+                f"{root.path} was taken for the new place of {before[root.id]}."
+                for root in targets
+                if before.get(root.id, root.path) != root.path
+            ]
             if request.retry:
                 files.forget_failed_readings(db)
         for root in targets:
@@ -78,7 +84,7 @@ def import_media(db: Database, request: ImportRequest) -> Task[ImportReport]:
         encoder = Encoder(db)
         files_read = yield from read_and_store(db, jobs, encoder)
         yield from assemble_sets(db, encoder)
-        notes = (yield from train_if_due(db)) if request.train else []
+        notes += (yield from train_if_due(db)) if request.train else []
     return ImportReport(files_read, files.problems(db), notes)
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 from subspace_gui.library import files, roots
@@ -30,9 +31,13 @@ def _is_gone(path: Path) -> bool:
 
 def has_files_of(db: Database, root: Root, path: Path, least_share: float = 0.0) -> bool:
     """Whether more than that share of a sample of the root's files is below `path`."""
-    known = list(files.known_files(db, root).items())
+    known = files.fingerprints(db, root)
     tried = known[:: len(known) // _FILES_TO_KNOW_A_ROOT + 1]
-    same = sum(os.path.isfile(path / n) and (path / n).stat().st_size == f.size for n, f in tried)
+    same = 0
+    # Pictures from one camera or data set can have the same names and even the same sizes.
+    for relative, digest in tried:
+        with suppress(OSError):
+            same += os.path.isfile(path / relative) and fingerprint(path / relative) == digest
     return same > least_share * len(tried)
 
 

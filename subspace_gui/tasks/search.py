@@ -15,7 +15,7 @@ from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.spaces import Space
 from subspace_gui.records import Kind
 from subspace_gui.subspace import principal_angles, similarities
-from subspace_gui.tasks.candidates import SHORTLIST, candidates, finalists, query_parts
+from subspace_gui.tasks.candidates import SHORTLIST, candidates, compare, finalists, query_parts
 from subspace_gui.tasks.code_cache import CodeCache, Codes
 from subspace_gui.tasks.hits import Hit, Results
 from subspace_gui.tasks.moments import locate
@@ -65,6 +65,8 @@ class Searcher:
             for space in spaces.filled_spaces(self.db):
                 if codes := self._codes(space, is_stranger=False):
                     hamming.shortlist(codes.codes[:1], codes.codes, SHORTLIST)
+                    if codes.rough:
+                        codes.rough.touch()
 
     def search(self, query: Query, options: SearchOptions) -> Results:
         with self.db.snapshot():
@@ -201,7 +203,8 @@ class Searcher:
             return []
         by_codes = codes if ranking == "hamming" else None
         distances = hamming.distances(query_codes, by_codes.of(ids)) if by_codes else None
-        hits = locate(db, space, probe, finalists(db, space, parts, ids, distances, options.top))
+        table = compare(db, space, codes if ranking == "refined" else None, parts, ids, options.top)
+        hits = locate(db, space, probe, finalists(db, space, ids, table, distances, options.top))
         if codes is None:
             return hits
         # A hit that stands for several segments is as near as the nearest of them.

@@ -67,7 +67,7 @@ def _trial(
     method, n_features = hasher_class(_SETTINGS), space.describer.n_features
     taught = {id_: named[id_] for id_ in ids[~is_held_out].tolist()}
     _, data = yield from training_sample(db, space, ids, taught, _SETTINGS)
-    hasher, codes = yield from method.fit(data, _SETTINGS)
+    hasher, codes = yield from method.train(data, _SETTINGS)
 
     chosen = np.flatnonzero(is_held_out)[:: -(-is_held_out.sum() // _MOST_HELD_OUT)]
     queries = vectors.load_subspaces(db, ids[chosen], n_features)

@@ -1,6 +1,7 @@
 """Training a hasher on a bounded sample of an index, and encoding the whole index with it."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,7 @@ from subspace_gui.hashing.hasher import TrainingSet
 from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.sampling import choose_training_set
 from subspace_gui.hashing.settings import METHOD_TITLES, TrainingSettings
-from subspace_gui.library import faces, hashers, items, labels, spaces, vectors
+from subspace_gui.library import faces, hashers, items, labels, rough_bases, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
@@ -75,23 +76,30 @@ def train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[
     all_ids = items.item_ids(db, space.id)
     taught = _labels_to_learn(db, space) if method.supervised else {}
     sample_ids, data = yield from training_sample(db, space, all_ids, taught, settings)
-    hasher, learned_codes = yield from method.fit(data, settings)
+    hasher, learned_codes = yield from method.train(data, settings)
 
     with db.transaction():
         hasher_id = hashers.begin_hasher(db, space, settings, hasher, taught)
+    is_large = len(all_ids) >= rough_bases.FEWEST_ITEMS and not method.supervised
     done = 0
-    for ids, batch in vectors.subspace_batches(db, all_ids, space.describer.n_features):
-        yield Progress("Encoding", done, len(all_ids))
-        codes = hasher.encode(batch)
-        if method.supervised:
-            # Learned codes follow the labels exactly; the hash function only comes close.
-            _, here, there = np.intersect1d(ids, sample_ids, return_indices=True)
-            codes[here] = learned_codes[there]
+    try:
+        with rough_bases.writing(db, hasher_id) if is_large else nullcontext() as rough:
+            for ids, batch in vectors.subspace_batches(db, all_ids, space.describer.n_features):
+                yield Progress("Encoding", done, len(all_ids))
+                codes = hasher.encode(batch)
+                if method.supervised:
+                    # Learned codes follow the labels exactly; the hash function only comes close.
+                    _, here, there = np.intersect1d(ids, sample_ids, True, return_indices=True)
+                    codes[here] = learned_codes[there]
+                if rough:
+                    rough.add(ids, batch)
+                with db.transaction():
+                    hashers.add_codes(db, hasher_id, ids, codes)
+                done += len(ids)
         with db.transaction():
-            hashers.add_codes(db, hasher_id, ids, codes)
-        done += len(ids)
-    with db.transaction():
-        hashers.activate(db, space.id, hasher_id, settings.method)
+            hashers.activate(db, space.id, hasher_id, settings.method)
+    finally:
+        rough_bases.delete_unused(db)
 
 
 def _labels_to_learn(db: Database, space: Space) -> dict[int, list[int]]:

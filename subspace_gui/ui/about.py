@@ -48,6 +48,7 @@ class ShortcutList(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         table = QTreeWidget()
         table.setAccessibleName("Keyboard shortcuts")
+        table.setUniformRowHeights(True)
         table.setRootIsDecorated(False)
         table.setHeaderLabels(["Command", "Key", "Where"])
         table.setColumnWidth(0, 250)

@@ -71,7 +71,7 @@ def run(paths: list[Path], screenshot: Path | None = None) -> int:
     app = (_Application if sys.platform == "darwin" else QApplication)(sys.argv[:1])
     prepare(app)
     sys.excepthook = BugReporter()
-    are_media = len(paths) > 1 or any(media_type(path) and path.is_file() for path in paths)
+    are_media = len(paths) > 1 or any(media_type(path) and not path.is_dir() for path in paths)
     try:
         window = open_window(None if are_media or not paths else paths[0])
     except SubspaceError as error:

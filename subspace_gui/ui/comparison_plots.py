@@ -87,6 +87,7 @@ class ComparisonPlots(QWidget):
         measure, curve = self.measure.currentData(), self.curve.currentData()
         left, right = (self.canvas.addPlot(0, side, enableMenu=False) for side in range(2))
         legend = pg.LegendItem(colCount=_LEGEND_COLUMNS, labelTextColor=colour("text"), frame=False)
+        legend.setFlag(legend.GraphicsItemFlag.ItemIgnoresTransformations, False)
         legend.setEnabled(False)  # Or it could be dragged out of its place.
         lengths = sorted({cell.bits for cell in self._cells if cell.bits}) or [1]
         by_title: dict[str, list[Cell]] = {}
@@ -101,10 +102,11 @@ class ComparisonPlots(QWidget):
                     self._draw_curve(right, cell, curve)
         self.canvas.addItem(legend, 1, 0, colspan=2)
         legend.setMaximumHeight(22 * -(-len(by_title) // _LEGEND_COLUMNS) + 8)
+        at_length = f", at {self.bits.currentText()}" * bool(self.bits.count())
         by_depth = curve == "at_depths"
         for plot, x_name, y_name in (
-            (left, "Bits", MEASURES[measure]),
-            (right, "N" if by_depth else "Recall", "Precision"),
+            (left, f"Bits, with {self.dimension.currentText()}", MEASURES[measure]),
+            (right, ("N" if by_depth else "Recall") + at_length, "Precision"),
         ):
             style_axes(plot, self.font())
             plot.setLabel("bottom", x_name, color=colour("muted").name())

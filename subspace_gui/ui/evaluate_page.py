@@ -84,6 +84,9 @@ class EvaluatePage(QWidget):
         self._list_runs()
 
     def _start(self) -> None:
+        if not (self.form.index or self.form.array_file):
+            self.form.choose_source()
+            return
         try:
             plan, path = self.form.plan, self.form.array_file
         except SubspaceError as error:

@@ -50,9 +50,7 @@ class Menus:
             lambda: window.workspace.library_page.folders.rescan.trigger(),
             _Key.Refresh,
         )
-        cancel = make(
-            "Cancel &work", "x", lambda: window.workspace.session.writer.cancel_all(), "Ctrl+."
-        )
+        cancel = make("Cancel &work", "x", lambda: window.workspace.session.cancel_work(), "Ctrl+.")
         self._add(
             "&File",
             new,

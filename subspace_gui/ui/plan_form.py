@@ -78,7 +78,7 @@ class PlanForm(QWidget):
         )
         self._show(Plan(USUAL_METHODS, seeds=3))
         self._offer_sources(None)
-        self.source.activated.connect(self._choose_source)
+        self.source.activated.connect(self.choose_source)
         session.changed.connect(lambda: self._offer_sources(self.source.currentData()))
 
     @property
@@ -141,7 +141,7 @@ class PlanForm(QWidget):
         self.source.setCurrentIndex(max(0, self.source.findData(chosen)) if chosen else 0)
         self._form.setRowVisible(self._features, self.array_file is not None)
 
-    def _choose_source(self) -> None:
+    def choose_source(self) -> None:
         if (chosen := self.source.currentData()) is None:
             name, _ = QFileDialog.getOpenFileName(
                 self, "Evaluate on", filter="Arrays (*.npz *.mat)"

@@ -74,6 +74,10 @@ class Session(QObject):
         for worker in self.workers:
             worker.close()
 
+    def cancel_work(self) -> None:
+        self.writer.cancel_all()
+        self.evaluator.cancel_all()
+
     def show_index(self, index: str) -> None:
         if index != self.index:
             self.index = index

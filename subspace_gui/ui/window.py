@@ -57,7 +57,9 @@ class MainWindow(QMainWindow):
 
     def open_files(self, paths: list[Path]) -> None:
         """As the system's "Open with" means it: search, or while there is nothing to find, add."""
-        if any(self.workspace.session.status.items.values()):
+        if missing := [path for path in paths if not path.exists()]:
+            self.workspace.banner.say(f"There is nothing at {missing[0]}.")
+        elif any(self.workspace.session.status.items.values()):
             self.workspace.search(Subject(tuple(paths)))
         elif media := drops.addable(paths):
             self.workspace.offer_to_add(media)
