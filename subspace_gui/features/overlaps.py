@@ -57,22 +57,22 @@ class Overlap:
         )
 
 
-def may_overlap(
+def promising_offsets(
     first: Footage, second: Footage, time: float, offset: float, describer: Describer
-) -> bool:
-    """A quick look around one moment, at every nudge at once. It spares most whole comparisons.
+) -> list[float]:
+    """Those near `offset` that are worth a whole comparison, by a look around one moment.
 
     Nearly all lookalikes are alike for a few frames only, and those frames do not move alike.
     """
     near = slice(*np.searchsorted(first.times, [time - _GLANCE, time + _GLANCE]))
     times, own = first.times[near], first.vectors[near]
-    moments = (times + offset + np.array(_NUDGES)[:, None]).ravel()
+    offsets = np.round(offset + np.array(_NUDGES), 1)
+    moments = (times + offsets[:, None]).ravel()
     theirs = second.at(moments, np.tile(own, (len(_NUDGES), 1))).reshape(len(_NUDGES), *own.shape)
     cosines, noise = np.einsum("nij,ij->ni", theirs, own), 1 - describer.copy_cosine
     is_alike = (cosines >= 1 - 6 * noise).astype(np.float32)
     counts = is_alike.sum(axis=1)
-    if counts.max() >= min(_FRAMES_TO_TELL, len(own) - 1):
-        return True
+    is_long = counts >= min(_FRAMES_TO_TELL, len(own) - 1)
     own_sums, their_sums = is_alike @ own, (is_alike[:, None] @ theirs)[:, 0]
     divisors = np.maximum(counts, 1)
     motion = (
@@ -81,22 +81,15 @@ def may_overlap(
     shared = (is_alike * cosines).sum(axis=1)
     agreement = 2 * (shared - _cosines(own_sums, their_sums) / divisors) / np.maximum(motion, 1e-9)
     is_still_copy = (motion < counts * noise / 10) & (shared >= counts * (1 - noise / 4))
-    return bool(np.any((counts > 1) & (is_still_copy | (agreement >= _CLEAR_AGREEMENT - 0.05))))
+    is_short_copy = (counts > 1) & (is_still_copy | (agreement >= _CLEAR_AGREEMENT - 0.05))
+    return offsets[is_long | is_short_copy].tolist()
 
 
 def find_overlaps(
     first: Footage, second: Footage, offsets: Iterable[float], describer: Describer
 ) -> list[Overlap]:
-    tried: set[float] = set()
-    found: list[tuple[float, Overlap]] = []
-    for offset in offsets:
-        for nudge in _NUDGES:
-            if (shift := round(float(offset) + nudge, 1)) not in tried:
-                tried.add(shift)
-                runs = list(_runs(first, second, shift, describer))
-                found += [(merit, overlap) for merit, overlap in runs if merit > 0]
-                if not runs and not nudge:
-                    break
+    runs = (run for offset in offsets for run in _runs(first, second, offset, describer))
+    found = [(merit, overlap) for merit, overlap in runs if merit > 0]
     kept: list[Overlap] = []
     for _, overlap in sorted(found, key=lambda pair: -pair[0]):
         if not any(overlap.meets(other) for other in kept):

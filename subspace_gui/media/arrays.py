@@ -68,12 +68,13 @@ def _read_numpy(path: Path) -> dict[str, np.ndarray]:
 
 def _roles(names: list[str]) -> dict[str, str]:
     """Which array stands for x, y and sets. Any other stands for itself."""
-    roles = {}
+    roles: dict[str, str] = {}
     for role, aliases in _NAMES.items():
         found = [role] if role in names else [name for name in names if name.lower() in aliases]
         if len(found) > 1:
             raise UnreadableMedia(f"Both {found[0]} and {found[1]} could be {role}. Rename one.")
-        roles |= {role: name for name in found}
+        if found:
+            roles[role] = found[0]
     return roles | {name: name for name in names if name not in roles.values()}
 
 

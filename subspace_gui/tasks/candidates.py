@@ -18,7 +18,7 @@ SHORTLIST = 2000
 """The least, for each code of a query that has one or two. More codes share twice this out."""
 
 # A larger index needs a longer list. Faces differ less, and cost less to compare.
-_SHORTLIST_SHARE = {SCENES: 1 / 350, FACES: 1 / 70}
+_SHORTLIST_SHARE = {SCENES: 1 / 350, FACES: 1 / 60}
 _SHORTEST_SHORTLIST = 200
 # How many of the most similar subspaces have their frames looked at.
 _FINALISTS = 100

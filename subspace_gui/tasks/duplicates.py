@@ -12,7 +12,7 @@ import numpy as np
 from subspace_gui.choices import SCENES
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_for
-from subspace_gui.features.overlaps import Footage, find_overlaps, may_overlap
+from subspace_gui.features.overlaps import Footage, find_overlaps, promising_offsets
 from subspace_gui.features.segments import LONGEST_SEGMENT
 from subspace_gui.library import items, spaces, vectors
 from subspace_gui.library.database import Database
@@ -136,10 +136,9 @@ def _compare(
         offset = sides[0].times[columns][column] - time
         # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
         for guess in (0.0, offset) if abs(offset) < 2 * LONGEST_SEGMENT else (offset,):
-            if may_overlap(first, sides[side], time, guess, describer):
-                offsets[side].append(guess)
+            offsets[side] += promising_offsets(first, sides[side], time, guess, describer)
     for footage, own_offsets in zip(sides, offsets, strict=False):
-        for overlap in find_overlaps(first, footage, own_offsets, describer):
+        for overlap in find_overlaps(first, footage, dict.fromkeys(own_offsets), describer):
             there = max(0, overlap.start + overlap.offset), overlap.end + overlap.offset
             yield (
                 _part(file_ids[0], first, first_pieces, overlap.start, overlap.end),

@@ -76,7 +76,7 @@ class Workspace(QWidget):
         self.setLayout(layout)
 
         self.tabs.currentChanged.connect(self._show_page)
-        self.tabs.tabBarClicked.connect(lambda: session.is_busy or self.activity.say(""))
+        self.tabs.tabBarClicked.connect(lambda: self.activity.say(""))
         for signal in (session.changed, session.progressed, session.ended):
             signal.connect(self._show_page)
         session.began.connect(self.banner.hide)

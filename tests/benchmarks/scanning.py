@@ -1,6 +1,7 @@
 """A refined query beside an exact BLAS scan, and beside faiss's indexes. Part of `scale`."""
 
 import time
+from functools import reduce
 
 import faiss
 import numpy as np
@@ -49,20 +50,19 @@ def query_kinds(pool):
 
 
 def exact_top(gallery, starts, parts):
-    """In blocks that stay in the cache, each one product. That is the fastest way found."""
+    """The seconds of the BLAS products alone, done the fastest way found, and the best ten."""
     if len(parts.axes) <= 2:
-        products = np.array([gallery.axes @ axis for axis in parts.axes])
+        seconds, products = timed(lambda: [gallery.axes @ axis for axis in parts.axes])
+        products = np.array(products)
     else:
-        products = np.hstack(
-            [
-                parts.axes @ block.T
-                for block in np.array_split(gallery.axes, len(gallery.axes) // 4096 + 1)
-            ]
-        )
-    energy = parts.sum_by_subspace(np.square(products, out=products))
+        blocks = np.array_split(gallery.axes, len(gallery.axes) // 4096 + 1)
+        seconds, products = timed(lambda: [parts.axes @ block.T for block in blocks])
+        products = np.hstack(products)
+    np.square(products, out=products)
+    each = [own.sum(axis=0) for own in np.split(products, parts.starts[1:])]
     if len(starts) < len(gallery.axes):
-        energy = np.add.reduceat(energy, starts, axis=1)
-    return best_ten(energy.max(axis=0))
+        each = [np.add.reduceat(own, starts) for own in each]
+    return seconds, best_ten(reduce(np.maximum, each))
 
 
 def best_ten(scores):
@@ -90,15 +90,22 @@ def against_exact(folder, pool):
         probes = [probe_of(pool.describer, frames) for frames in queries]
         parts = [query_parts(db, probe, space) for probe in probes]
         exact = [timed(exact_top, gallery, starts, each) for each in parts]
-        ours = [timed(refined, each) for each in parts]
+        # The first time, what it reads may have to come from the disk.
+        cold, ours = ([timed(refined, each) for each in parts] for _ in range(2))
         asked = [Query(pool.index, {space.id: probe}, "") for probe in probes]
-        whole = [searcher.search(query, SearchOptions()).milliseconds for query in asked]
+        for _ in range(2):
+            whole = [searcher.search(query, SearchOptions()).milliseconds for query in asked]
         # By score, since some items are the same as others.
-        scores, truth = (np.array([top[1] for _, top in each]) for each in (ours, exact))
-        slow, fast = (1000 * np.median([seconds for seconds, _ in each]) for each in (exact, ours))
+        scores = np.array([top[1] for _, top in ours])
+        truth = np.array([top[1] for _, (_, top) in exact])
+        slow, blas, first, fast = (
+            1000 * np.median([seconds for seconds, _ in each])
+            for each in (exact, [result for _, result in exact], cold, ours)
+        )
         print(
             f"  {name:18} shortlist {len(parts[0])}×{shortlist_size(space, len(parts[0]), 10):,}: "
-            f"{fast:.1f} ms, exact {slow:.1f} ms, {slow / fast:.1f} times; "
+            f"{fast:.2f} ms (first {first:.1f}), exact {slow:.1f} ms, {slow / fast:.1f} times, "
+            f"its products {blas:.1f} ms, {blas / fast:.1f} times; "
             f"top hit {np.mean(scores[:, 0] >= truth[:, 0] - 1e-5):.3f}, "
             f"top 10 {np.mean(scores >= truth[:, -1:] - 1e-5):.3f}; "
             f"whole search {np.median(whole):.1f} ms",

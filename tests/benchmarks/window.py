@@ -1,15 +1,17 @@
-"""The longest stall of the event loop during import and training, and click-to-results time.
+"""The longest stall of the event loop during import and training. `scale` uses the rest.
 
 Run: xvfb-run python -m tests.benchmarks.window
 """
 
 import gc
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -17,7 +19,6 @@ from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from tests.benchmarks.assets import require_data
-from tests.benchmarks.libraries import real_pictures, segment_library
 from tests.ui.user import click
 
 
@@ -62,13 +63,47 @@ def click_to_results(window, row):
     return 1000 * (time.perf_counter() - began)
 
 
+def browse(library):
+    """Opening, clicking items, and scrolling from the top of the Library page to its bottom."""
+    began = time.perf_counter()
+    window = shown(library)
+    opening = time.perf_counter() - began
+    clicks = [click_to_results(window, row) for row in range(9)]
+    window.workspace.tabs.setCurrentIndex(1)
+    grid, process = window.workspace.library_page.grid, psutil.Process()
+    bar, memory = grid.verticalScrollBar(), []
+    # Wheel turns, and between them jumps with the handle.
+    places = iter([bar.maximum() * (n // 10) // 60 + 108 * (n % 10) for n in range(610)])
+
+    def scroll():
+        if (place := next(places, None)) is not None:
+            bar.setValue(place)
+            grid.viewport().repaint()
+            memory.append(private_megabytes(process))
+        return place is None
+
+    took, stall = run_until(scroll)
+    print(
+        f"  window: ready in {opening:.1f} s; click to painted results {np.median(clicks):.0f} ms; "
+        f"scrolling {1000 * took / len(memory):.0f} ms a frame, at worst {1000 * stall:.0f}; "
+        f"private memory {memory[0]:.0f} MB, then at most {max(memory):.0f} MB",
+        flush=True,
+    )
+    window.close()
+
+
+def private_megabytes(process):
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 def main(work):
     data = require_data()
-    os.environ["XDG_CONFIG_HOME"] = str(work)
-    prepare(QApplication([]))
     imports = {
         "footage": ImportRequest([data / "footage"]),
-        "yale-b": ImportRequest([data / "yale-b"], "faces", True, "folders"),
+        "yale-b": ImportRequest(
+            [data / "yale-b"], "faces", True, "folders", describers={"faces": "builtin"}
+        ),
         "eth-80": ImportRequest([data / "eth-80"], labels="folders"),
         "mnist.npz": ImportRequest([data / "mnist.npz"]),
     }
@@ -83,15 +118,9 @@ def main(work):
         window.close()
         gc.collect()
 
-    segment_library(work / "large", real_pictures(data), 100_000).close()
-    window = shown(work / "large")
-    window.workspace.session.train(TrainingSettings())
-    report("Train 100,000 segments", window.workspace.session)
-    times = [click_to_results(window, row) for row in range(12)]
-    print(f"Click to painted results there: {np.median(times):.0f} ms, first {times[0]:.0f} ms")
-    window.close()
-
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+        os.environ["XDG_CONFIG_HOME"] = folder
+        prepare(QApplication([]))
+        browse(Path(sys.argv[1])) if sys.argv[1:] else main(Path(folder))
