@@ -1,10 +1,12 @@
 """Hamming distances between packed codes. A query may have several codes; the nearest counts."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+from functools import reduce
+from itertools import chain
 
 import numpy as np
+
+from subspace_gui.hashing.threads import in_halves
 
 # Fewer codes than this take less time to scan than faiss takes to load.
 _WORTH_FAISS = 50_000
@@ -99,17 +101,9 @@ def _within(
             blocks.append(block)
         return blocks
 
-    if len(codes) < _WORTH_TWO_THREADS:
-        blocks = scan(0, len(codes))
-    else:
-        second_half = _helper().submit(scan, len(codes) // 2, len(codes))
-        blocks = scan(0, len(codes) // 2) + second_half.result()
+    is_long = len(codes) >= _WORTH_TWO_THREADS
+    blocks = chain(*in_halves(scan, len(codes))) if is_long else scan(0, len(codes))
     return [
         (np.concatenate([part[0] for part in own]), np.concatenate([part[1] for part in own]))
         for own in zip(*blocks, strict=True)
     ]
-
-
-@cache
-def _helper() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1)

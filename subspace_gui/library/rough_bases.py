@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from subspace_gui.hashing.threads import in_halves
 from subspace_gui.library.database import Database
 from subspace_gui.subspace import Subspaces
 
@@ -52,10 +53,15 @@ class RoughBases:
             )
         products = np.empty((len(rows), len(parts.axes)), np.float32)
         step, axes = _NUMBERS_AT_ONCE // self._levels.shape[1] + 1, parts.axes.T.copy()
-        for begin in range(0, len(rows), step):
-            block = self._levels.take(rows[begin : begin + step], axis=0).astype(np.float32)
-            np.matmul(block, axes, out=products[begin : begin + step])
-        products *= self._scales[rows, None]
+
+        def multiply(begin: int, end: int) -> None:
+            for first in range(begin, end, step):
+                some = slice(first, min(first + step, end))
+                block = self._levels.take(rows[some], axis=0).astype(np.float32)
+                np.matmul(block, axes, out=products[some])
+            products[begin:end] *= self._scales.take(rows[begin:end])[:, None]
+
+        in_halves(multiply, len(rows))
         table = parts.sum_by_subspace(np.square(products, out=products), axis=1)
         return table if counts is None else np.add.reduceat(table, np.cumsum(counts) - counts)
 

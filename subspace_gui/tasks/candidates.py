@@ -11,7 +11,7 @@ from subspace_gui.library.items import Filter
 from subspace_gui.library.spaces import Space
 from subspace_gui.records import Kind
 from subspace_gui.subspace import Subspaces, similarities
-from subspace_gui.tasks.code_cache import Codes, positions_in
+from subspace_gui.tasks.code_cache import Codes, ids_at, positions_in
 from subspace_gui.tasks.hits import Hit
 
 SHORTLIST = 2000
@@ -60,7 +60,8 @@ def candidates(
         table = codes.of(ids)
     if ranking == "hamming":
         return ids[hamming.nearest_with_ties(query_codes, table, _finalist_count(top) + 1)]
-    return ids[hamming.shortlist(query_codes, table, shortlist_size(space, len(query_codes), top))]
+    size = shortlist_size(space, len(query_codes), top)
+    return ids_at(ids, hamming.shortlist(query_codes, table, size))
 
 
 def compare(

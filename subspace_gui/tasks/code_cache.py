@@ -27,10 +27,16 @@ class Codes:
 
 
 def positions_in(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    # Ids have no gaps until items are removed, and searching a million of them is slow.
-    if sorted_ids[-1] - sorted_ids[0] + 1 == len(sorted_ids):
-        return ids - sorted_ids[0]
-    return np.searchsorted(sorted_ids, ids)
+    return ids - sorted_ids[0] if _has_no_gaps(sorted_ids) else np.searchsorted(sorted_ids, ids)
+
+
+def ids_at(sorted_ids: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    return positions + sorted_ids[0] if _has_no_gaps(sorted_ids) else sorted_ids[positions]
+
+
+def _has_no_gaps(sorted_ids: np.ndarray) -> bool:
+    """Often true, and jumping about in a million ids is slow."""
+    return len(sorted_ids) > 0 and sorted_ids[-1] - sorted_ids[0] + 1 == len(sorted_ids)
 
 
 class CodeCache:
