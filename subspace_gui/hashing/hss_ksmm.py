@@ -75,7 +75,8 @@ class HssKsmm(KernelForm):
     ) -> Task[Self]:
         examples = data.examples
         reduction = leading_directions(examples.axes, REDUCED_SIZE)
-        projectors = np.stack([axes.T @ axes for axes in reduce(examples, reduction).split()])
+        each = (axes.T @ axes for axes in reduce(examples, reduction).split())
+        projectors = np.fromiter(each, (np.float32, (reduction.shape[1],) * 2), len(examples))
         machines = yield from fit_machines(
             projectors,
             codes[data.example_owners],

@@ -1,4 +1,4 @@
-"""Every feature through the window, the command line and the API, at three sizes of library.
+"""Every feature through the window, the command line and the API, at several sizes of library.
 
 Run: xvfb-run python -m tests.benchmarks.scale [SIZE...]
 It takes a quarter of an hour, 15 GB of temporary disk space and 12 GB of memory.
@@ -80,8 +80,11 @@ def main(data, work):
     command("--help", "--help")
     for index in ("faces", "scenes"):
         pool = make_pool(data, index)
-        for size in map(int, sys.argv[1:] or (1000, 100_000, 1_000_000)):
+        for size in map(int, sys.argv[1:] or (1000, 10_000, 100_000, 1_000_000)):
             measure(data, work, pool, size)
+    # A larger library from the same pictures has more lookalikes for each segment.
+    tenth = make_library(work / "tenth", pool._replace(inside=pool.inside[::10]), 10_000)
+    command("duplicates among 10,000 segments of a tenth of the pictures", "duplicates", tenth)
     short_clips(data, work)
 
 
