@@ -1,6 +1,7 @@
 """Names in XMP face regions, in and beside photos."""
 
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -128,3 +129,22 @@ def test_exporting_again_takes_back_a_rejected_name(library, family, network, tm
     assert {path.name for path in tmp_path.glob("out/*")} == {
         f"{f.path.name}.xmp" for f in faces[1:]
     }
+
+
+def test_a_rejected_region_does_not_bring_a_forgotten_name_back(library, family, network, tmp_path):
+    library.index(family, find="faces", face_features=network, train=False)
+    stills = [face for face in library.people()[0].faces if face.start is None][:2]
+    (folder := tmp_path / "tagged").mkdir()
+    for face in stills:
+        shutil.copy(face.path, folder)
+        (folder / f"{face.path.name}.xmp").write_bytes(packet("Ann", face.box))
+    library.remove(family)
+    library.index(folder, find="faces", face_features=network, train=False)
+    (ann,) = (person for person in library.people() if person.name == "Ann")
+    library.reject(ann.faces[:1], "Ann")
+    library.forget("Ann")
+
+    for describer in ("builtin", network):
+        library.index(face_features=describer, train=False)
+        assert library.status().labels == []
+    assert ann.faces[0].path in {face.path for p in library.people() for face in p.faces}

@@ -11,7 +11,7 @@ import numpy as np
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import labels
 from subspace_gui.library.database import Database
-from subspace_gui.library.pins import Pin, attach, pins_of
+from subspace_gui.library.pins import NAME_ONLY, Pin, attach, pins_of
 from subspace_gui.library.vectors import id_list
 from subspace_gui.records import Piece
 
@@ -160,6 +160,12 @@ def forget(db: Database, item_ids: Collection[int], label_id: int | None) -> Non
     piece_ids = list(zip({pin.piece_id for pin in pins}))
     db.executemany("DELETE FROM namings WHERE piece_id = ?", piece_ids)
     db.executemany("DELETE FROM pieces WHERE id = ?", piece_ids)
+    # What is left are faces that XMP gave the name and the user said are someone else.
+    db.execute(
+        "INSERT INTO forgotten SELECT file_id, ?, box FROM namings"
+        " WHERE source = 'xmp' AND label_id = ? AND piece_id IS NOT NULL",
+        (NAME_ONLY, label_id),
+    )
     # An empty box keeps a folder or table from giving the file the name, or an earlier one, again.
     db.execute(
         "INSERT INTO forgotten SELECT DISTINCT file_id, NULL, x'' FROM namings"

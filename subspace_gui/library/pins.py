@@ -1,6 +1,7 @@
 """Pinning a face to a file, time and box, and finding it there again when the file is read anew."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,8 @@ from subspace_gui.subspace import unit_rows
 _SECONDS_BETWEEN_PINS = 1.5
 _MOST_PINS = 40
 _SAME_MOMENT = 0.35
+NAME_ONLY = -1
+"""As a time in `forgotten`: the face in a photo stays, but XMP must not name it."""
 
 
 class Pin(NamedTuple):
@@ -144,5 +147,11 @@ def without_forgotten(db: Database, file_id: int, faces: list[Piece]) -> list[Pi
     ).fetchall()
     if not pins:
         return faces
-    gone = set(_find([(face.times, face.boxes) for face in faces if face.boxes is not None], pins))
-    return [face for position, face in enumerate(faces) if position not in gone]
+    places = [(face.times, face.boxes) for face in faces if face.boxes is not None]
+    gone = set(_find(places, [(time, box) for time, box in pins if time != NAME_ONLY]))
+    unnamed = set(_find(places, [(None, box) for time, box in pins if time == NAME_ONLY]))
+    return [
+        replace(face, labels=()) if position in unnamed else face
+        for position, face in enumerate(faces)
+        if position not in gone
+    ]
