@@ -146,7 +146,7 @@ def test_array_pictures_are_grouped_into_sets(library, tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "reason"),
     [
-        ({"data": np.ones((2, 2))}, "no array named x"),
+        ({"weights": np.ones((2, 2))}, "no array named x"),
         ({"x": np.array([[1, 2], [3, np.nan]])}, "Row 1 holds NaN"),
         ({"x": np.ones((3, 2)), "y": [1, 2]}, "x has 3 rows"),
         ({"x": np.array([{}, {}])}, "object array"),
