@@ -47,7 +47,6 @@ class FiguresTable(QTreeWidget):
             self.headerItem().setTextAlignment(position, _RIGHT)
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         self.header().setSortIndicator(-1, Qt.SortOrder.DescendingOrder)
         self.setSortingEnabled(True)
         self.itemActivated.connect(lambda row: self.cell_chosen.emit(row.cell))
