@@ -113,12 +113,7 @@ class _RowPainter(TilePainter):
         portrait = QRect(area.left() + 6, area.top() + 5, _ROW_HEIGHT - 10, _ROW_HEIGHT - 10)
         line = QRect(portrait.right() + 12, area.top() + 8, area.width() - _ROW_HEIGHT - 16, 19)
         title_weight = QFont.Weight.DemiBold if person.name else QFont.Weight.Normal
-        for text, colour_name, font in (
-            (person_title(person), "text", self.font(1, title_weight)),
-            (person_detail(person), "muted", self.font(0.9, QFont.Weight.Normal)),
-        ):
-            self.draw_line(painter, line, text, colour_name, font)
-            line.translate(0, line.height())
+        self.draw_lines(painter, line, person_title(person), person_detail(person), title_weight)
         circle = QPainterPath()
         circle.addEllipse(QRectF(portrait))
         painter.fillPath(circle, colour("well"))

@@ -88,20 +88,22 @@ class TilePainter(QStyledItemDelegate):
         line = QRect(
             area.left() + 1, area.bottom() + 5, area.width(), caption_height(self._view) // 2 - 2
         )
-        for text, colour_name, font in (
-            (item_name(tile.item), "text", self.font(1, QFont.Weight.DemiBold)),
-            (tile.detail, "muted", self.font(0.9, QFont.Weight.Normal)),
-        ):
-            self.draw_line(painter, line, text, colour_name, font)
-            line.translate(0, line.height())
+        self.draw_lines(painter, line, item_name(tile.item), tile.detail, QFont.Weight.DemiBold)
 
-    def draw_line(
-        self, painter: QPainter, line: QRect, text: str, colour_name: str, font: QFont
+    def draw_lines(
+        self, painter: QPainter, line: QRect, title: str, detail: str, title_weight: QFont.Weight
     ) -> None:
-        painter.setFont(font)
-        painter.setPen(colour(colour_name))
-        short = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, line.width())
-        painter.drawText(line, _Align.AlignVCenter, short)
+        """The title in `line`, and the detail under it."""
+        for text, colour_name, font in (
+            (title, "text", self.font(1, title_weight)),
+            (detail, "muted", self.font(0.9, QFont.Weight.Normal)),
+        ):
+            painter.setFont(font)
+            painter.setPen(colour(colour_name))
+            metrics = painter.fontMetrics()
+            short = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, line.width())
+            painter.drawText(line, _Align.AlignVCenter, short)
+            line = line.translated(0, line.height())
 
     def badge_font(self) -> QFont:
         return self.font(0.85, QFont.Weight.DemiBold)
