@@ -50,6 +50,19 @@ class Piece:
 
 
 @dataclass(frozen=True)
+class StoredPieces:
+    """A batch of them, as columns. NaN stands for a time that a picture does not have."""
+
+    ids: np.ndarray
+    file_ids: np.ndarray
+    ends: np.ndarray
+    frame_counts: np.ndarray
+    vectors: np.ndarray
+    """A row for each frame, like `times`."""
+    times: np.ndarray
+
+
+@dataclass(frozen=True)
 class DescriberId:
     """Vectors are comparable only if all of this agrees."""
 

@@ -14,6 +14,8 @@ from typing import Self
 import cv2
 import numpy as np
 
+from subspace_gui.rows import dots, rows_in, starts_of
+
 MAX_DIMENSION = 9
 
 # Vectors are stored as float16, so a direction this much weaker than the first is rounding noise.
@@ -25,7 +27,7 @@ _PRODUCT_SIZE = 8_000_000
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Scale along the last axis to length 1, as float32. Zero vectors stay zero."""
     vectors = np.asarray(vectors, np.float32)
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    lengths = np.sqrt(dots(vectors, vectors))[..., None]
     return vectors / np.maximum(lengths, 1e-20)
 
 
@@ -96,16 +98,14 @@ class Subspaces:
 
     @property
     def starts(self) -> np.ndarray:
-        return np.cumsum(self.dimensions) - self.dimensions
+        return starts_of(self.dimensions)
 
     def split(self) -> list[np.ndarray]:
         return np.split(self.axes, self.starts[1:])
 
     def take(self, positions: np.ndarray) -> Self:
         dimensions = self.dimensions[positions]
-        shifts = self.starts[positions] - (np.cumsum(dimensions) - dimensions)
-        rows = np.arange(dimensions.sum()) + np.repeat(shifts, dimensions)
-        return type(self)(self.axes[rows], dimensions)
+        return type(self)(self.axes[rows_in(self.starts[positions], dimensions)], dimensions)
 
     def batches(self, size: int) -> list[Self]:
         """Consecutive runs of at most `size` subspaces, as views."""

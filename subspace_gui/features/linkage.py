@@ -4,20 +4,21 @@ The mean cosine between two groups is the product of their mean vectors, so it i
 Only the choice of which groups to compare comes from a search for nearest neighbours.
 """
 
-import heapq
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
+from subspace_gui.features.neighbours import nearest_neighbours
 from subspace_gui.progress import Progress, Task
+from subspace_gui.rows import dots
+from subspace_gui.subspace import unit_rows
 
-_STAGE = "Grouping faces"
 _NEIGHBOURS = 10
-_LARGEST_EXACT_SEARCH = 12_000
-_PROBED_CELLS = 16
-_BATCH = 4096
 _MOST_ROUNDS = 6
+# The cosine that a merge needs comes down in this many steps. Within one, order matters little.
+_LEVELS = 40
+_PAIRS_AT_ONCE = 1024
+_PAIRS_PER_STEP = 20_000
 
 
 def group_faces(
@@ -25,89 +26,84 @@ def group_faces(
 ) -> Task[np.ndarray]:
     """For each face, the position of its group's leader. Faces that share a moment never meet."""
     groups = _Groups(means, moments)
+    leaders = np.arange(len(means))
     # All of a face's neighbours can be from one afternoon, so the groups then look for their own.
     for _ in range(_MOST_ROUNDS):
-        leaders = np.unique(groups.leaders())
-        centres = groups.sums[leaders] / np.array(groups.sizes, np.float32)[leaders, None]
-        scores, pairs = yield from _near_pairs(centres, least_cosine)
-        queue = list(zip((-scores).tolist(), *leaders[pairs].T.tolist(), strict=True))
-        merges = yield from groups.merge_best_first(queue, least_cosine)
-        if merges <= len(leaders) // 1000:
+        pairs = leaders[(yield from _near_pairs(groups.sums[leaders], least_cosine))]
+        yield from groups.merge_best_first(pairs, least_cosine)
+        before, leaders = len(leaders), np.unique(groups.leaders_of(leaders))
+        if before - len(leaders) <= before // 1000:
             break
-    return groups.leaders()
+    return groups.leaders_of(np.arange(len(means)))
+
+
+def _near_pairs(sums: np.ndarray, least_cosine: float) -> Task[np.ndarray]:
+    """The cosine between two groups' sums is at least the mean cosine between their faces."""
+    near = yield from nearest_neighbours(unit_rows(sums), _NEIGHBOURS + 1, "Comparing faces")
+    rows, columns = np.nonzero(near.cosines >= least_cosine)
+    return np.column_stack([rows, near.positions[rows, columns]])
 
 
 class _Groups:
     def __init__(self, means: np.ndarray, moments: Sequence[Sequence[int]]) -> None:
         self.sums = means.astype(np.float32)
-        self.sizes = [1] * len(means)
-        self._parents = list(range(len(means)))
+        self._sizes = np.ones(len(means))
+        self._parents = np.arange(len(means))
         self._moments = [set(own) for own in moments]
 
-    def leaders(self) -> np.ndarray:
-        return np.array([self._leader(face) for face in range(len(self._parents))], int)
+    def leaders_of(self, faces: np.ndarray) -> np.ndarray:
+        leaders = self._parents[faces]
+        while not np.array_equal(above := self._parents[leaders], leaders):
+            leaders = above
+        self._parents[faces] = leaders
+        return leaders
 
-    def _leader(self, face: int) -> int:
-        parents = self._parents
-        while parents[face] != face:
-            parents[face] = parents[parents[face]]
-            face = parents[face]
-        return face
+    def merge_best_first(self, pairs: np.ndarray, least_cosine: float) -> Task[None]:
+        """A pair whose mean cosine has been lowered by merging waits for a later level."""
+        pairs, scores = self._scored(pairs)
+        levels = np.linspace(scores.max(initial=least_cosine), least_cosine, _LEVELS + 1)[1:]
+        for done, level in enumerate(levels.tolist()):
+            due, now = self._scored(pairs[is_due := scores >= level])
+            ready = np.flatnonzero(now >= level)
+            ready = ready[np.argsort(-now[ready], kind="stable")]
+            for begin in range(0, len(ready), _PAIRS_PER_STEP):
+                yield Progress("Grouping faces", share=done / _LEVELS)
+                some = ready[begin : begin + _PAIRS_PER_STEP]
+                now[some] = [self._merge(a, b, level) for a, b in due[some].tolist()]
+            waits = now >= least_cosine
+            pairs = np.concatenate([pairs[~is_due], due[waits]])
+            scores = np.concatenate([scores[~is_due], now[waits]])
 
-    def merge_best_first(self, queue: list[tuple[float, int, int]], least: float) -> Task[int]:
-        """`queue` holds negated scores of pairs. A score that merging has lowered waits again."""
-        heapq.heapify(queue)
-        sums, sizes, moments = self.sums, self.sizes, self._moments
-        waiting: dict[tuple[int, int], float] = {}
-        total, steps, merges = len(queue), 0, 0
-        while queue:
-            if (steps := steps + 1) % (4 * _BATCH) == 0:
-                yield Progress(_STAGE, share=0.5 + 0.5 * (1 - len(queue) / total))
-            old, a, b = heapq.heappop(queue)
-            a, b = sorted((self._leader(a), self._leader(b)))
-            # Many pairs of faces stand for the same two groups, and one of them is enough.
-            if a == b or waiting.get((a, b), old) != old:
-                continue
-            score = float(sums[a] @ sums[b]) / (sizes[a] * sizes[b])
-            if score < least or not moments[a].isdisjoint(moments[b]):
-                waiting[a, b] = np.inf
-            elif queue and -score > queue[0][0] + 1e-6:
-                waiting[a, b] = -score
-                heapq.heappush(queue, (-score, a, b))
-            else:
-                a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
-                self._parents[b] = a
-                sums[a] += sums[b]
-                sizes[a] += sizes[b]
-                moments[a] |= moments[b]
-                merges += 1
-        return merges
+    def _scored(self, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct pairs of groups that pairs of faces stand for, and their mean cosines."""
+        a, b = self.leaders_of(pairs).T
+        keys = np.sort((np.minimum(a, b) * len(self.sums) + np.maximum(a, b))[a != b])
+        a, b = np.divmod(keys[np.diff(keys, prepend=-1) > 0], len(self.sums))
+        scores = 1 / (self._sizes[a] * self._sizes[b])
+        for begin in range(0, len(a), _PAIRS_AT_ONCE):
+            some = slice(begin, begin + _PAIRS_AT_ONCE)
+            scores[some] *= dots(self.sums[a[some]], self.sums[b[some]])
+        return np.column_stack([a, b]), scores
 
-
-def _near_pairs(centres: np.ndarray, least: float) -> Task[tuple[np.ndarray, np.ndarray]]:
-    """The products that reach `least` between each centre and its nearest, and their positions."""
-    import faiss
-
-    count, n_features = centres.shape
-    index: Any
-    if count <= _LARGEST_EXACT_SEARCH:
-        index = faiss.IndexFlatL2(n_features)
-    else:
-        index = faiss.index_factory(n_features, f"IVF{int(2 * np.sqrt(count))},Flat")
-        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 6, 40, _PROBED_CELLS
-    # Cells are found by direction alone; the means of large groups are shorter than the rest.
-    directions = centres / np.maximum(np.linalg.norm(centres, axis=1, keepdims=True), 1e-9)
-    index.train(directions)
-    index.add(directions)
-    found = [np.empty(0, int)]
-    for begin in range(0, count, _BATCH):
-        yield Progress(_STAGE, share=0.5 * begin / count)
-        _, near = index.search(directions[begin : begin + _BATCH], _NEIGHBOURS + 1)
-        own = np.broadcast_to(np.arange(begin, begin + len(near))[:, None], near.shape)
-        products = np.einsum("nf,nkf->nk", centres[begin : begin + _BATCH], centres[near])
-        kept = (near >= 0) & (near != own) & (products >= least)
-        found.append((np.minimum(own, near) * count + np.maximum(own, near))[kept])
-    pairs = np.stack(np.divmod(np.unique(np.concatenate(found)), count), axis=1)
-    batches = np.array_split(pairs, len(pairs) // _BATCH + 1)
-    scores = [np.einsum("nf,nf->n", *centres[batch.T]) for batch in batches]
-    return np.concatenate(scores), pairs
+    def _merge(self, a: int, b: int, level: float) -> float:
+        """Returns the mean cosine if it falls short of `level`, or -1 if the pair is done with."""
+        parents, sums, sizes, moments = (
+            self._parents.data,
+            self.sums,
+            self._sizes.data,
+            self._moments,
+        )
+        while parents[a] != a or parents[b] != b:
+            a, b = parents[a], parents[b]
+        if a == b:
+            return -1
+        if (score := float(sums[a].dot(sums[b])) / (sizes[a] * sizes[b])) < level:
+            return score
+        if moments[a].isdisjoint(moments[b]):
+            a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
+            parents[b] = a
+            sums[a] += sums[b]
+            sizes[a] += sizes[b]
+            moments[a] |= moments[b]
+            moments[b].clear()
+        return -1

@@ -1,138 +1,117 @@
-"""Where two videos show the same footage, given their frames' vectors and some likely offsets."""
+"""Where two files show the same, starting from pairs of pieces that look alike."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from subspace_gui.features.describer import Describer
-from subspace_gui.subspace import unit_rows
+from subspace_gui.features.footage import Footage
+from subspace_gui.features.segments import LONGEST_SEGMENT
+from subspace_gui.features.stretches import FRAMES_AT_ONCE, Leads, Overlap, follow
+from subspace_gui.progress import Progress, Task
+from subspace_gui.rows import batches_by_cost, dots, starts_of
+from subspace_gui.threads import in_parallel
 
-_SHORTEST = 2.5
-# A mismatch shorter than this is a cut that the two samplings saw on different sides.
-_LONGEST_SLIP = 2.2
-_NUDGES = (0, -0.25, 0.25, -0.5, 0.5, -1, 1)
-# Two takes from a fixed camera look alike frame by frame; only in a copy does it all move alike.
-_CLEAR_AGREEMENT = 0.85
-# Motion that is faster than the sampling agrees less, even in a copy. It takes more frames to tell.
-_FAIR_AGREEMENT = 0.5
-_FRAMES_TO_TELL = 6
-# In seconds either side of a likely moment.
-_GLANCE = 5.0
+# Two long copies have thousands of lookalikes, and the first few account for all the rest.
+_FIRST_TRIED = 16
+_FRAMES_PER_LEAD = 3
+_MOST_LEADS = 4
 
 
-@dataclass(frozen=True)
-class Footage:
-    vectors: np.ndarray
-    times: np.ndarray
-    end: float
+def copied_photos(
+    footage: Footage,
+    pairs: np.ndarray,
+    describer: Describer,
+    load: Callable[[np.ndarray], np.ndarray],
+) -> Task[list[Overlap]]:
+    """`load` gives pieces' own vectors: one frame is too little to judge by its sketch."""
+    found = []
+    for begin in range(0, len(pairs), FRAMES_AT_ONCE):
+        yield Progress("Comparing photos", begin, len(pairs))
+        some = pairs[begin : begin + FRAMES_AT_ONCE]
+        own, theirs = map(load, footage.piece_ids[some].T)
+        sides = (side for side in (own, describer.mirrored(own)) if side is not None)
+        is_copy = np.max([dots(side, theirs) for side in sides], axis=0) >= describer.copy_cosine
+        times = footage.origins[footage.piece_files[some[is_copy]]].tolist()
+        found += [Overlap(first, first, second - first, 0) for first, second in times]
+    return found
 
-    def at(self, times: np.ndarray, like: np.ndarray) -> np.ndarray:
-        """What it shows at `times`: a blend of the frames around each, or across a cut, whichever
-        of the two is more `like` the other video."""
-        after = np.searchsorted(self.times, times).clip(max=len(self.times) - 1)
-        before = np.maximum(after - 1, 0)
-        span = np.maximum(self.times[after] - self.times[before], 1e-6)
-        share = np.clip((times - self.times[before]) / span, 0, 1).astype(np.float32)[:, None]
-        first, second = self.vectors[before], self.vectors[after]
-        to_first, to_second = _cosines(first, like), _cosines(second, like)
-        is_cut = _cosines(first, second) < 0.8
-        share[is_cut, 0] = (to_second > to_first)[is_cut]
-        return unit_rows(first + share * (second - first))
 
-
-@dataclass(frozen=True)
-class Overlap:
-    start: float
-    end: float
-    """In the first video. The second shows the same `offset` seconds later."""
-    offset: float
-    likeness: float
-
-    def meets(self, other: "Overlap") -> bool:
-        """Whether the two share a stretch of both videos."""
-        return all(
-            max(self.start + own, other.start + theirs) < min(self.end + own, other.end + theirs)
-            for own, theirs in ((0, 0), (self.offset, other.offset))
+def copied_stretches(
+    footage: Footage, pairs: np.ndarray, copy_cosine: float
+) -> Task[list[Overlap]]:
+    """`pairs` of segments come likeliest first."""
+    ranks = _ranks_among_equals(_file_pairs(footage, pairs))
+    kept: dict[int, list[Overlap]] = defaultdict(list)
+    tried, limit = 0, _FIRST_TRIED
+    while (is_due := (tried <= ranks) & (ranks < limit)).any():
+        due = _unexplained(footage, pairs[is_due], kept) if kept else pairs[is_due]
+        # Pairs of one size make full tables.
+        sizes = footage.frame_counts(due).max(axis=1)
+        due = due[np.lexsort((due[:, 0], sizes))]
+        batches = [due[batch] for batch in batches_by_cost(np.sort(sizes), FRAMES_AT_ONCE)]
+        found = yield from in_parallel(
+            partial(_compare, footage, copy_cosine), batches, "Comparing videos"
         )
+        _keep_best(footage, list(chain(*found)), kept)
+        tried, limit = limit, 4 * limit
+    return list(chain(*kept.values()))
 
 
-def promising_offsets(
-    first: Footage, second: Footage, time: float, offset: float, describer: Describer
-) -> list[float]:
-    """Those near `offset` that are worth a whole comparison, by a look around one moment.
-
-    Nearly all lookalikes are alike for a few frames only, and those frames do not move alike.
-    """
-    near = slice(*np.searchsorted(first.times, [time - _GLANCE, time + _GLANCE]))
-    times, own = first.times[near], first.vectors[near]
-    offsets = np.round(offset + np.array(_NUDGES), 1)
-    moments = (times + offsets[:, None]).ravel()
-    theirs = second.at(moments, np.tile(own, (len(_NUDGES), 1))).reshape(len(_NUDGES), *own.shape)
-    cosines, noise = np.einsum("nij,ij->ni", theirs, own), 1 - describer.copy_cosine
-    is_alike = (cosines >= 1 - 6 * noise).astype(np.float32)
-    counts = is_alike.sum(axis=1)
-    is_long = counts >= min(_FRAMES_TO_TELL, len(own) - 1)
-    own_sums, their_sums = is_alike @ own, (is_alike[:, None] @ theirs)[:, 0]
-    divisors = np.maximum(counts, 1)
-    motion = (
-        2 * counts - (_cosines(own_sums, own_sums) + _cosines(their_sums, their_sums)) / divisors
+def _compare(footage: Footage, copy_cosine: float, pairs: np.ndarray) -> list[Overlap]:
+    """The two frames that are most alike suggest the offset."""
+    firsts, counts = footage.piece_rows[pairs], footage.frame_counts(pairs)
+    rows = firsts[..., None] + np.minimum(np.arange(counts.max()), counts[..., None] - 1)
+    own, theirs = footage.frames(rows[:, 0]), footage.frames(rows[:, 1]).transpose(0, 2, 1)
+    tables = np.stack([own @ theirs, (own * footage.mirror_signs) @ theirs], axis=1)
+    by_frame = tables.transpose(0, 2, 1, 3).reshape(len(pairs), rows.shape[2], -1)
+    is_real = np.arange(rows.shape[2]) < counts[:, :1]
+    likeliest = np.argsort(-np.where(is_real, by_frame.max(axis=2), -1), kind="stable")
+    pair, place = np.nonzero(
+        np.arange(rows.shape[2]) < np.minimum(counts[:, :1] / _FRAMES_PER_LEAD, _MOST_LEADS)
     )
-    shared = (is_alike * cosines).sum(axis=1)
-    agreement = 2 * (shared - _cosines(own_sums, their_sums) / divisors) / np.maximum(motion, 1e-9)
-    is_still_copy = (motion < counts * noise / 10) & (shared >= counts * (1 - noise / 4))
-    is_short_copy = (counts > 1) & (is_still_copy | (agreement >= _CLEAR_AGREEMENT - 0.05))
-    return offsets[is_long | is_short_copy].tolist()
+    own_frame = likeliest[pair, place]
+    is_mirrored, their_frame = np.divmod(by_frame[pair, own_frame].argmax(axis=1), rows.shape[2])
+    own_rows, files = firsts[pair, 0] + own_frame, footage.piece_files[pairs[pair]]
+    offsets = footage.clock[firsts[pair, 1] + their_frame] - footage.clock[own_rows]
+    leads = Leads(own_rows, files, offsets, is_mirrored > 0)
+    # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
+    whole = leads._replace(offsets=footage.origins[files] @ [-1, 1])
+    gaps = np.abs(whole.offsets - offsets)
+    whole = whole.where((place == 0) & (gaps > 1e-3) & (gaps < 2 * LONGEST_SEGMENT))
+    return follow(footage, Leads(*map(np.concatenate, zip(leads, whole, strict=True))), copy_cosine)
 
 
-def find_overlaps(
-    first: Footage, second: Footage, offsets: Iterable[float], describer: Describer
-) -> list[Overlap]:
-    runs = (run for offset in offsets for run in _runs(first, second, offset, describer))
-    found = [(merit, overlap) for merit, overlap in runs if merit > 0]
-    kept: list[Overlap] = []
-    for _, overlap in sorted(found, key=lambda pair: -pair[0]):
-        if not any(overlap.meets(other) for other in kept):
-            kept.append(overlap)
-    return kept
+def _keep_best(footage: Footage, found: list[Overlap], kept: dict[int, list[Overlap]]) -> None:
+    """Of overlaps that share a stretch of both files, one is kept."""
+    middles = np.reshape([each.middles for each in found], (-1, 2))
+    for key, new in zip(
+        _file_pairs(footage, footage.pieces_at(middles)).tolist(), found, strict=True
+    ):
+        rivals = [other for other in kept[key] if other.meets(new)]
+        if all(new.merit > other.merit for other in rivals):
+            kept[key] = [*(other for other in kept[key] if other not in rivals), new]
 
 
-def _runs(
-    first: Footage, second: Footage, offset: float, describer: Describer
-) -> Iterator[tuple[float, Overlap]]:
-    """Stretches that look alike at this offset. Only those that are copies have any merit."""
-    low, high = max(first.times[0], second.times[0] - offset), min(first.end, second.end - offset)
-    inside = slice(*np.searchsorted(first.times, [low - 0.05, high]))
-    times, own = first.times[inside], first.vectors[inside]
-    if not len(times):
-        return
-    theirs = second.at(times + offset, own)
-    cosines = _cosines(own, theirs)
-    noise = 1 - describer.copy_cosine
-    alike = np.flatnonzero(cosines >= 1 - 6 * noise)
-    edges = np.concatenate([[low], (times[1:] + times[:-1]) / 2, [high]])
-    shortest = min(_SHORTEST, 0.8 * min(first.end, second.end))
-    breaks = np.flatnonzero(edges[alike[1:]] - edges[alike[:-1] + 1] > _LONGEST_SLIP) + 1
-    for run in np.split(alike, breaks) if len(alike) else ():
-        start, end = float(edges[run[0]]), float(edges[run[-1] + 1])
-        if end - start < shortest:
-            continue
-        likeness = float(cosines[run].mean())
-        merit = _is_copy(own[run], theirs[run], noise) * (end - start) / (noise + 1 - likeness)
-        yield merit, Overlap(start, end, offset, likeness)
+def _unexplained(footage: Footage, pairs: np.ndarray, kept: dict[int, list[Overlap]]) -> np.ndarray:
+    """Those that lie in no known overlap."""
+    rows = footage.piece_rows[pairs] + footage.frame_counts(pairs) // 2
+    places = zip(_file_pairs(footage, pairs).tolist(), footage.clock[rows].tolist(), strict=True)
+    return pairs[
+        [not any(each.holds(*times) for each in kept.get(key, ())) for key, times in places]
+    ]
 
 
-def _is_copy(own: np.ndarray, theirs: np.ndarray, noise: float) -> bool:
-    misfit = 1 - _cosines(own, theirs).mean()
-    a, b = own - own.mean(axis=0), theirs - theirs.mean(axis=0)
-    motion = np.vdot(a, a) + np.vdot(b, b)
-    if motion / len(own) < noise / 10:
-        return bool(misfit <= noise / 4)
-    agreement = 2 * np.vdot(a, b) / motion
-    is_between_frames = misfit <= (1 - _cosines(own[1:], own[:-1]).mean()) / 2
-    is_fair = agreement >= _FAIR_AGREEMENT and len(own) >= _FRAMES_TO_TELL and is_between_frames
-    return bool(agreement >= _CLEAR_AGREEMENT or is_fair)
+def _file_pairs(footage: Footage, pairs: np.ndarray) -> np.ndarray:
+    """One number for the two files of each pair of pieces."""
+    return footage.piece_files[pairs] @ [len(footage.origins), 1]
 
 
-def _cosines(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->i", a, b)
+def _ranks_among_equals(keys: np.ndarray) -> np.ndarray:
+    """How many times each has come before."""
+    counts, ranks = np.unique(keys, return_counts=True)[1], np.empty_like(keys)
+    ranks[np.argsort(keys, kind="stable")] = np.arange(len(keys)) - starts_of(counts).repeat(counts)
+    return ranks

@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from subspace_gui.hashing.threads import in_halves
+from subspace_gui.threads import in_halves
 
 # Fewer codes than this take less time to scan than faiss takes to load.
 _WORTH_FAISS = 50_000

@@ -9,9 +9,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.hashing.threads import threads_for
 from subspace_gui.progress import Task
 from subspace_gui.subspace import Subspaces
+from subspace_gui.threads import blas_threads_for
 
 _ENCODING_BATCH = 512
 
@@ -59,7 +59,7 @@ class Hasher(ABC):
     @classmethod
     def train(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
         """`fit`, on as many threads as pay."""
-        with threads_for(len(data.items) + len(data.frames)):
+        with blas_threads_for(len(data.items) + len(data.frames)):
             return (yield from cls.fit(data, settings))
 
     @abstractmethod

@@ -17,6 +17,7 @@ from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.hashing.smm import fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
 from subspace_gui.progress import Progress, Task
+from subspace_gui.rows import dots
 from subspace_gui.subspace import Subspaces, similarities
 
 REDUCED_SIZE = 96
@@ -121,6 +122,6 @@ def leading_directions(rows: np.ndarray, count: int) -> np.ndarray:
 def reduce(subspaces: Subspaces, reduction: np.ndarray) -> Subspaces:
     """Project the axes, and make up for the length they lose, so that one offset suits all."""
     axes = subspaces.axes @ reduction
-    size = subspaces.sum_by_subspace(np.einsum("ij,ij->i", axes, axes) ** 2) ** 0.25
+    size = subspaces.sum_by_subspace(dots(axes, axes) ** 2) ** 0.25
     axes /= np.repeat(np.maximum(size, 1e-9), subspaces.dimensions)[:, None]
     return Subspaces(axes, subspaces.dimensions)

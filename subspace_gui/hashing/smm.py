@@ -19,9 +19,9 @@ from functools import cache
 
 import numpy as np
 
-from subspace_gui.hashing.threads import threads_for
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces
+from subspace_gui.threads import one_blas_thread
 
 # Small problems can afford more rounds. The unit is one cubed matrix size.
 _WORK_BUDGET = 5e8
@@ -144,7 +144,7 @@ def _solve(
         # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
         coefficients, offsets = dual.improve(features @ pull.T)
         unshrunk = coefficients.T @ features
-        with threads_for(0):
+        with one_blas_thread():
             weights, values = shrink(unshrunk)
         previous, clipped = clipped, unshrunk - weights
         pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)

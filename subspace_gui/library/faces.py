@@ -10,8 +10,8 @@ import numpy as np
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import Space
-from subspace_gui.library.vectors import from_blobs, id_list
-from subspace_gui.subspace import Subspaces
+from subspace_gui.library.vectors import from_blobs, id_list, row_counts
+from subspace_gui.rows import group_means, groups_of
 
 _BATCH = 4096
 _STRICTNESS = "grouping strictness"
@@ -45,18 +45,17 @@ def load_face_table(db: Database, space: Space) -> FaceTable:
     )
     facts, means = [], []
     while rows := cursor.fetchmany(_BATCH):
-        counts = np.array([len(row[5]) // (2 * n_features) for row in rows])
-        frames = Subspaces(from_blobs((row[5] for row in rows), n_features), counts)
-        means.append(frames.sum_by_subspace(frames.axes) / counts[:, None].astype(np.float32))
+        blobs = [row[5] for row in rows]
+        means.append(
+            group_means(from_blobs(blobs, n_features), groups_of(row_counts(blobs, n_features)))
+        )
         facts.append(np.array([row[:5] for row in rows], float))
     owners, is_clear, file_ids, starts, ends = np.concatenate(facts).T
-    item_ids, rows_of_pieces, sizes = np.unique(owners, return_inverse=True, return_counts=True)
-    order = np.argsort(rows_of_pieces, kind="stable")
-    pieces = Subspaces(np.concatenate(means)[order], sizes)
+    item_ids, rows_of_pieces = np.unique(owners, return_inverse=True)
     return FaceTable(
         space,
         item_ids.astype(int),
-        pieces.sum_by_subspace(pieces.axes) / sizes[:, None].astype(np.float32),
+        group_means(np.concatenate(means), rows_of_pieces),
         np.bincount(rows_of_pieces, is_clear) > 0,
         _moments(rows_of_pieces, file_ids, starts, ends),
     )

@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ class Problem:
     reason: str
 
 
+# Neighbouring rows are mostly of one file, and making a `Path` is slow.
+@lru_cache(1024)
 def absolute_path(root_path: bytes, relative: bytes) -> Path:
     return Path(os.fsdecode(root_path), os.fsdecode(relative))
 

@@ -9,7 +9,7 @@ import numpy as np
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import describer_id
-from subspace_gui.library.vectors import from_blobs, id_list, to_blob
+from subspace_gui.library.vectors import id_list, to_blob
 from subspace_gui.records import DescriberId, Kind, Piece
 
 
@@ -99,14 +99,6 @@ def loose_sets(db: Database) -> list[LooseSet]:
         if item_id is None:
             incomplete.add(key)
     return [LooseSet(key[0], ids) for key, ids in groups.items() if key in incomplete]
-
-
-def piece_vectors(db: Database, loose: LooseSet) -> list[np.ndarray]:
-    rows = db.execute(
-        "SELECT vectors FROM json_each(?) CROSS JOIN frames ON piece_id = value",
-        (id_list(loose.piece_ids),),
-    )
-    return [from_blobs(row, loose.describer.n_features) for row in rows]
 
 
 def thumbnail(db: Database, piece_id: int) -> bytes | None:

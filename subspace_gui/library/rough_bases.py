@@ -13,9 +13,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from subspace_gui.hashing.threads import in_halves
 from subspace_gui.library.database import Database
+from subspace_gui.rows import rows_in, starts_of
 from subspace_gui.subspace import Subspaces
+from subspace_gui.threads import in_halves
 
 FEWEST_ITEMS = 200_000
 """Below this, reading a shortlist from the database is fast enough."""
@@ -48,9 +49,7 @@ class RoughBases:
         else:
             starts = self._starts[positions]
             counts = self._starts[positions + 1] - starts
-            rows = np.arange(counts.sum()) + np.repeat(
-                starts - (np.cumsum(counts) - counts), counts
-            )
+            rows = rows_in(starts, counts)
         products = np.empty((len(rows), len(parts.axes)), np.float32)
         step, axes = _NUMBERS_AT_ONCE // self._levels.shape[1] + 1, parts.axes.T.copy()
 
@@ -63,7 +62,7 @@ class RoughBases:
 
         in_halves(multiply, len(rows))
         table = parts.sum_by_subspace(np.square(products, out=products), axis=1)
-        return table if counts is None else np.add.reduceat(table, np.cumsum(counts) - counts)
+        return table if counts is None else np.add.reduceat(table, starts_of(counts))
 
 
 class Writer:

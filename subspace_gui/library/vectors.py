@@ -9,9 +9,12 @@ import cv2
 import numpy as np
 
 from subspace_gui.library.database import Database
-from subspace_gui.subspace import Subspaces, unit_rows
+from subspace_gui.records import StoredPieces
+from subspace_gui.subspace import Subspaces
 
 _BATCH = 4096
+_PIECES_AT_ONCE = 512
+_NO_TIME = np.array([np.nan], "<f8").tobytes()
 
 
 def id_list(ids: Iterable[int]) -> str:
@@ -47,7 +50,7 @@ def subspace_batches(
         ).fetchall()
         if rows:
             ids, blobs = zip(*rows, strict=True)
-            dimensions = np.fromiter(map(len, blobs), int) // (2 * n_features)
+            dimensions = row_counts(blobs, n_features)
             yield np.array(ids), Subspaces(from_blobs(blobs, n_features), dimensions)
 
 
@@ -82,45 +85,42 @@ def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frame
         " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
         (id_list(item_ids),),
     ).fetchall()
-    return _frames(rows, n_features)
+    owners, piece_ids, times, blobs = zip(*rows, strict=True) if rows else [()] * 4
+    counts = row_counts(blobs, n_features)
+    ids = np.array([owners, piece_ids], int).repeat(counts, axis=1)
+    return Frames(from_blobs(blobs, n_features), _times(times, counts), *ids)
 
 
-def file_frames(db: Database, file_id: int, space_id: int, n_features: int) -> tuple[Frames, float]:
-    """All of a file's frames, and the time at which the last of them ends."""
-    rows = db.execute(
-        "SELECT coalesce(item_id, 0), piece_id, times, vectors, end FROM pieces"
-        " CROSS JOIN frames ON piece_id = pieces.id WHERE file_id = ? AND space_id = ?"
-        " ORDER BY pieces.id",
-        (file_id, space_id),
-    ).fetchall()
-    return _frames(rows, n_features), rows[-1][4] or 0.0
+def piece_vectors(
+    db: Database, piece_ids: Iterable[int], n_features: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Their frames' vectors, in the order of `piece_ids`, and how many each has."""
+    query = "SELECT vectors FROM json_each(?) CROSS JOIN frames ON piece_id = value"
+    blobs = [blob for (blob,) in db.execute(query, (id_list(piece_ids),))]
+    return from_blobs(blobs, n_features), row_counts(blobs, n_features)
 
 
-def piece_means(
-    db: Database, space_id: int, n_features: int
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Batches of photos and segments: (piece id, file id, 1 for a photo), and the mean frame."""
+def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[StoredPieces]:
+    """Those of photos and videos. A file's come together, in order of time."""
     cursor = db.execute(
-        "SELECT pieces.id, file_id, start IS NULL, vectors FROM pieces"
-        " CROSS JOIN frames ON piece_id = pieces.id WHERE space_id = ? AND array_row IS NULL",
+        "SELECT file_id, piece_id, times, vectors, end FROM pieces CROSS JOIN frames"
+        " ON piece_id = pieces.id WHERE space_id = ? AND array_row IS NULL ORDER BY pieces.id",
         (space_id,),
     )
-    while rows := cursor.fetchmany(_BATCH):
-        counts = np.array([len(row[3]) // (2 * n_features) for row in rows])
-        frames = Subspaces(from_blobs((row[3] for row in rows), n_features), counts)
-        yield np.array([row[:3] for row in rows]), unit_rows(frames.sum_by_subspace(frames.axes))
+    while rows := cursor.fetchmany(_PIECES_AT_ONCE):
+        file_ids, ids, times, blobs, ends = zip(*rows, strict=True)
+        counts = row_counts(blobs, n_features)
+        facts = np.array(ids), np.array(file_ids), np.array(ends, float), counts
+        yield StoredPieces(*facts, from_blobs(blobs, n_features), _times(times, counts))
 
 
-def _frames(rows: list[tuple], n_features: int) -> Frames:
-    counts = [len(row[3]) // (2 * n_features) for row in rows]
-    no_time = np.array([np.nan], "<f8").tobytes()
-    times = b"".join(row[2] or no_time * count for row, count in zip(rows, counts, strict=True))
-    return Frames(
-        from_blobs((row[3] for row in rows), n_features),
-        np.frombuffer(times, "<f8"),
-        np.repeat(np.array([row[0] for row in rows], int), counts),
-        np.repeat(np.array([row[1] for row in rows], int), counts),
-    )
+def row_counts(blobs: Iterable[bytes], n_features: int) -> np.ndarray:
+    return np.fromiter(map(len, blobs), int) // (2 * n_features)
+
+
+def _times(blobs: Iterable[bytes | None], counts: np.ndarray) -> np.ndarray:
+    each = zip(blobs, counts.tolist(), strict=True)
+    return np.frombuffer(b"".join(blob or _NO_TIME * count for blob, count in each), "<f8")
 
 
 class Segment(NamedTuple):

@@ -13,12 +13,15 @@ from subspace_gui.features.reading import Recipe
 from subspace_gui.library import files, labels, namings, pieces, pins, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
+from subspace_gui.library.vectors import piece_vectors
 from subspace_gui.media.files import MediaType, media_type
 from subspace_gui.progress import Progress, Task
 from subspace_gui.records import Reading
+from subspace_gui.rows import groups_of
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.read_job import ReadJob, read_job
-from subspace_gui.tasks.workers import Crash, core_count, run_in_workers
+from subspace_gui.tasks.workers import Crash, run_in_workers
+from subspace_gui.threads import core_count
 
 
 def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJob]:
@@ -120,10 +123,9 @@ def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:
     loose = pieces.loose_sets(db)
     for done, group in enumerate(loose):
         yield Progress("Making sets", done, len(loose))
-        by_piece = pieces.piece_vectors(db, group)
-        vectors = np.concatenate(by_piece)
+        vectors, counts = piece_vectors(db, group.piece_ids, group.describer.n_features)
         axes = describer_for(group.describer).set_axes(vectors)
-        most_typical = np.argmax([np.abs(own @ axes[0]).mean() for own in by_piece])
+        most_typical = np.argmax(np.bincount(groups_of(counts), np.abs(vectors @ axes[0])) / counts)
         with db.transaction():
             pieces.add_item(db, group.piece_ids, group.piece_ids[most_typical], len(vectors), axes)
             encoder.encode_new_items()

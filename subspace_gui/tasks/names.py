@@ -9,6 +9,7 @@ from subspace_gui.library import faces, labels
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
 from subspace_gui.media.files import printable
+from subspace_gui.rows import dots, group_sums
 
 
 def clean_name(name: str) -> str | None:
@@ -43,16 +44,9 @@ def named_faces(db: Database, table: FaceTable) -> dict[int, list[int]]:
     return {item_id: [label] for item_id, label in pairs if label and known[label][0] is not None}
 
 
-def group_sums(means: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """`groups` holds each row's group, numbered from 0."""
-    sums = np.zeros((groups.max(initial=-1) + 1, means.shape[1]), np.float32)
-    np.add.at(sums, groups, means)
-    return sums
-
-
 def mean_cosines(means: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """For each group, over all pairs of its faces. NaN for a group of one."""
     sizes, sums = np.bincount(groups), group_sums(means, groups)
-    with_themselves = np.bincount(groups, np.einsum("nf,nf->n", means, means))
+    with_themselves = np.bincount(groups, dots(means, means))
     pairs = np.where(sizes > 1, sizes * (sizes - 1), np.nan)
-    return (np.einsum("nf,nf->n", sums, sums) - with_themselves) / pairs
+    return (dots(sums, sums) - with_themselves) / pairs

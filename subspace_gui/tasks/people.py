@@ -13,8 +13,9 @@ from subspace_gui.library import faces, hashers, labels, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
 from subspace_gui.progress import Task
+from subspace_gui.rows import dots, group_means
 from subspace_gui.tasks.code_cache import CodeCache
-from subspace_gui.tasks.names import clean_name, group_sums, mean_cosines, owners
+from subspace_gui.tasks.names import clean_name, mean_cosines, owners
 
 STRICTNESS = range(-4, 5)
 """Each step moves the threshold by a third of the way from same-person to group cosine."""
@@ -68,8 +69,7 @@ class People:
         label_ids, groups = owners(self._db, table), faces.stored_groups(self._db, table)
         keys = np.where(label_ids, label_ids, -np.where(groups, groups, table.item_ids))
         _, numbers = np.unique(keys, return_inverse=True)
-        centres = group_sums(table.means, numbers) / np.bincount(numbers)[:, None].astype("f4")
-        typicality = np.einsum("nf,nf->n", table.means, centres[numbers]) + table.is_clear
+        typicality = dots(table.means, group_means(table.means, numbers)[numbers]) + table.is_clear
         return table.item_ids, keys, typicality
 
     def named(self, name: str) -> Person:

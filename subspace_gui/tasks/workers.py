@@ -1,19 +1,17 @@
 """Running one function over many files in worker processes. A crash or a hang costs one file."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from subspace_gui.tasks.worker_process import CallFailed, WorkerProcess
+from subspace_gui.threads import core_count
 
 Job = TypeVar("Job")
 
-CORES_VARIABLE = "SUBSPACE_CORES"
 SECONDS_OF_SILENCE = 60.0
 """A decoder that gives no frame or packet for this long is stuck, however long its file is."""
 
@@ -50,19 +48,6 @@ class _Worker(Generic[Job]):
     @property
     def is_stuck(self) -> bool:
         return self.process.silent_seconds > SECONDS_OF_SILENCE + self.process.pulse.more_seconds
-
-
-def core_count() -> int:
-    chosen = os.environ.get(CORES_VARIABLE, "")
-    return int(chosen) if chosen.isdecimal() and int(chosen) else available_cores()
-
-
-@cache
-def available_cores() -> int:
-    """Within any affinity mask and container quota."""
-    import loky
-
-    return loky.cpu_count()
 
 
 def run_in_workers(

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QSplitter, QWidget
 
 from subspace_gui.features.models import FOLDER_VARIABLE
 from subspace_gui.folders import APP_NAME, data_folder
-from subspace_gui.tasks.workers import CORES_VARIABLE
+from subspace_gui.threads import CORES_VARIABLE
 
 _MOST_RECENT = 9
 _VARIABLES = {"models": FOLDER_VARIABLE, "cores": CORES_VARIABLE}

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QFormLayout, Q
 
 from subspace_gui.features.models import user_folder
 from subspace_gui.media.files import printable
-from subspace_gui.tasks.workers import available_cores
+from subspace_gui.threads import available_cores
 from subspace_gui.ui.preferences import apply_preferences, preferences
 from subspace_gui.ui.theme import THEMES, apply_theme
 from subspace_gui.ui.widgets import STRETCH, button, choice, column, label, row

@@ -18,6 +18,7 @@ from tests.benchmarks.edits import added_bars, mirror, small_jpeg
 from tests.benchmarks.footage import duration_of, ffmpeg
 from tests.made_media import write_picture
 
+PARTS = 6
 FILTERS = {
     "smaller": "scale=-2:180",
     "mirrored": "scale=-2:240,hflip",
@@ -29,22 +30,15 @@ FILTERS = {
 def plant(videos, photos, folder):
     """Returns each copy's kind, its original, and where in the original it starts."""
     rng, planted = np.random.default_rng(0), {}
-    for n, path in enumerate(videos):
-        for kind, filters in FILTERS.items():
-            duration = duration_of(path)
-            if kind == "part" and duration < 7:
-                continue
-            start = rng.uniform(1, duration - 5) if kind == "part" else 0
+    for path in videos:
+        duration = duration_of(path)
+        wanted = [(kind, 0) for kind in FILTERS if kind != "part"]
+        if duration >= 7:
+            wanted += [("part", start) for start in rng.uniform(1, duration - 5, PARTS)]
+        for kind, start in wanted:
             span = ("-ss", start, "-i", path, "-t", 4) if start else ("-i", path)
-            ffmpeg(
-                *span,
-                "-an",
-                "-vf",
-                filters,
-                "-preset",
-                "ultrafast",
-                copy := folder / f"{n}-{kind}.mp4",
-            )
+            copy = folder / f"{len(planted)}-{kind}.mp4"
+            ffmpeg(*span, "-an", "-vf", FILTERS[kind], "-preset", "ultrafast", copy)
             planted[copy] = kind, path, start
     for n, path in enumerate(photos):
         edit = (small_jpeg, mirror, added_bars)[n % 3]
@@ -59,7 +53,10 @@ def accuracy(data, videos, others, work):
     planted = plant(videos, photos[:: len(photos) // 60], work / "copies")
     with Library(work / "library") as library:
         library.index(*videos, *others, data / "lfw/gallery", work / "copies", train=False)
-        groups = library.duplicates()
+        report(library.duplicates(), planted)
+
+
+def report(groups, planted):
     pairs = [pair for group in groups for pair in combinations(group, 2)]
     found = {
         (a.path, b.path): (b.start or 0) - (a.start or 0) for p in pairs for a, b in (p, p[::-1])
@@ -72,10 +69,14 @@ def accuracy(data, videos, others, work):
         print(f"  {kind:9} found, at the right time: {right} of {len(own)}")
 
     def original(copy):
-        return planted[copy.path][1] if copy.path in planted else copy.path
+        path = planted[copy.path][1] if copy.path in planted else copy.path
+        # Weizmann's odd clips are the mirror images of the even ones.
+        return f"take {int(path.stem) // 2}" if "weizmann" in path.parts else path.name
 
-    unplanned = {tuple(sorted(original(c).name for c in pair)) for pair in pairs}
-    print("  other pairs:", sorted(pair for pair in unplanned if pair[0] != pair[1]))
+    originals = {tuple(sorted(map(original, pair))) for pair in pairs}
+    takes = sum(a == b and a.startswith("take") for a, b in originals)
+    print(f"  Weizmann takes grouped with their mirror images: {takes}")
+    print("  wrong pairs:", sorted(pair for pair in originals if pair[0] != pair[1]))
 
 
 def main(arguments):

@@ -8,7 +8,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from subspace_gui.tasks.subjects import Subject
-from subspace_gui.tasks.workers import core_count
+from subspace_gui.threads import core_count
 from subspace_gui.ui.about import AboutDialog
 from subspace_gui.ui.preferences import apply_preferences, preferences
 from subspace_gui.ui.settings_dialog import SettingsDialog

@@ -1,0 +1,140 @@
+"""Comparing two videos frame by frame along an offset, for many pairs of them at once.
+
+A comparison starts with a few frames around its lead, and is widened for as long as it holds.
+Nearly all lookalikes are alike for a few frames only, and those frames do not move alike.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from subspace_gui.features.footage import Footage
+from subspace_gui.rows import batches_by_cost, dots, group_means, groups_of, rows_in, starts_of
+
+FRAMES_AT_ONCE = 4000
+
+_FIRST_REACH = 3
+_SHORTEST = 2.5
+# A mismatch shorter than this is a cut that the two samplings saw on different sides.
+_LONGEST_SLIP = 2.2
+# Two takes from a fixed camera look alike frame by frame; only in a copy does it all move alike.
+_CLEAR_AGREEMENT = 0.85
+_FAIR_AGREEMENT = 0.5
+_FRAMES_TO_TELL = 6
+
+
+class Overlap(NamedTuple):
+    start: float
+    end: float
+    """On the clock, in the first file. The second shows the same `offset` seconds later."""
+    offset: float
+    merit: float
+
+    @property
+    def middles(self) -> tuple[float, float]:
+        return (middle := (self.start + self.end) / 2), middle + self.offset
+
+    def holds(self, first: float, second: float) -> bool:
+        return self.start <= first <= self.end and self.start <= second - self.offset <= self.end
+
+    def meets(self, other: Self) -> bool:
+        """Whether the two share a stretch of both files."""
+        return all(
+            max(self.start + own, other.start + theirs) < min(self.end + own, other.end + theirs)
+            for own, theirs in ((0, 0), (self.offset, other.offset))
+        )
+
+
+class Leads(NamedTuple):
+    """Each is a frame that another file may show `offset` seconds later on the clock."""
+
+    rows: np.ndarray
+    files: np.ndarray
+    """(n, 2): the frame's, and the other."""
+    offsets: np.ndarray
+    is_mirrored: np.ndarray
+
+    def where(self, chosen: np.ndarray | slice) -> "Leads":
+        return Leads(*(column[chosen] for column in self))
+
+
+def follow(
+    footage: Footage, leads: Leads, copy_cosine: float, reach: int = _FIRST_REACH
+) -> list[Overlap]:
+    found = []
+    for batch in batches_by_cost(np.full(len(leads.rows), 2 * reach), 2 * FRAMES_AT_ONCE):
+        overlaps, unfinished = _compare(footage, leads.where(batch), 1 - copy_cosine, reach)
+        found += overlaps + follow(footage, unfinished, copy_cosine, 4 * reach)
+    return found
+
+
+def _compare(
+    footage: Footage, leads: Leads, noise: float, reach: int
+) -> tuple[list[Overlap], Leads]:
+    """The copies that end within `reach` frames of their leads, and the leads that may go on."""
+    clock, shifts = footage.clock, np.outer(leads.offsets, [0, 1])
+    low = (clock[footage.file_rows[leads.files]] - shifts).max(axis=1)
+    high = (footage.ends[leads.files] - shifts).min(axis=1)
+    first, beyond = np.searchsorted(clock, [low - 0.05, high])
+    begin, stop = np.maximum(first, leads.rows - reach), np.minimum(beyond, leads.rows + reach + 1)
+
+    def edges(lead: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The time from which each frame stands for the video."""
+        halfway = (clock.take(rows - 1, mode="clip") + clock.take(rows, mode="clip")) / 2
+        return np.select(
+            [rows <= first[lead], rows >= beyond[lead]], [low[lead], high[lead]], halfway
+        )
+
+    counts = np.maximum(stop - begin, 0)
+    lead, rows = groups_of(counts), rows_in(begin, counts)
+    own = footage.mirror(footage.frames(rows), leads.is_mirrored[lead])
+    theirs = footage.shown_at(leads.files[lead, 1], clock[rows] + leads.offsets[lead], own)
+    alike = np.flatnonzero(dots(own, theirs) >= 1 - 6 * noise)
+
+    # Runs of frames that look alike. Only the one at the lead itself is of interest.
+    lead, rows = lead[alike], rows[alike]
+    starts, ends = edges(lead, rows), edges(lead, rows + 1)
+    goes_on = (lead[1:] == lead[:-1]) & (starts[1:] - ends[:-1] <= _LONGEST_SLIP)
+    firsts = np.flatnonzero(np.append(True, ~goes_on)[: len(alike)])
+    counts = np.diff(firsts, append=len(alike))
+    lead, starts, ends = lead[firsts], starts[firsts], ends[firsts + counts - 1]
+    is_open = (begin > first)[lead] & (starts - edges(lead, begin[lead]) <= _LONGEST_SLIP)
+    is_open |= (stop < beyond)[lead] & (edges(lead, stop[lead]) - ends <= _LONGEST_SLIP)
+    lengths = (footage.ends[leads.files] - footage.origins[leads.files]).min(axis=1)
+    is_long = ends - starts >= np.minimum(_SHORTEST, 0.8 * lengths)[lead]
+    moments = clock[leads.rows[lead]]
+    runs = np.flatnonzero((starts - 0.05 <= moments) & (moments <= ends) & (is_long | is_open))
+
+    members = alike[rows_in(firsts[runs], counts[runs])]
+    misfit, may_be_copy, is_copy = _judge(own[members], theirs[members], counts[runs], noise)
+    merits = (ends - starts)[runs] / (noise + misfit)
+    table = np.column_stack([starts[runs], ends[runs], leads.offsets[lead[runs]], merits])
+    overlaps = list(map(Overlap._make, table[is_copy & ~is_open[runs]].tolist()))
+    return overlaps, leads.where(lead[runs[may_be_copy & is_open[runs]]])
+
+
+def _judge(
+    own: np.ndarray, theirs: np.ndarray, counts: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each run's mean misfit, whether more of it could prove a copy, and whether it is one."""
+    runs = groups_of(counts)
+
+    def mean(per_frame: np.ndarray) -> np.ndarray:
+        return np.bincount(runs, per_frame) / counts
+
+    misfit = 1 - mean(dots(own, theirs))
+    steps = np.append(0, 1 - dots(own[1:], own[:-1]))[: len(own)]
+    steps[starts_of(counts)] = 0
+    is_between_frames = misfit <= mean(steps) * counts / np.maximum(counts - 1, 1) / 2
+    own -= group_means(own, runs)[runs]
+    theirs -= group_means(theirs, runs)[runs]
+    motion = mean(dots(own, own) + dots(theirs, theirs))
+    agreement = 2 * mean(dots(own, theirs)) / np.maximum(motion, 1e-9)
+    is_same, is_fair = misfit <= noise / 4, agreement >= _FAIR_AGREEMENT
+    is_clear, is_telling = agreement >= _CLEAR_AGREEMENT, counts >= _FRAMES_TO_TELL
+    # Motion agrees less, even in a copy, if it is faster than the sampling or as faint as noise.
+    is_excused = is_fair & is_telling & (is_between_frames | (motion < noise / 4))
+    # Two people can do the same exercise in step, but they differ in the same way in every frame.
+    is_steadily_off = misfit - motion * (1 - agreement) / 2 > noise / 2
+    moves_alike = (is_clear & is_telling) | ((is_clear | is_excused) & ~is_steadily_off)
+    return misfit, is_same | is_fair, np.where(motion < noise / 10, is_same, moves_alike)
