@@ -61,3 +61,13 @@ def test_many_copies_make_one_group_and_an_empty_library_none(library, tmp_path)
         write_video(tmp_path / f"media/{n}.mp4", shots(0))
     library.index(tmp_path / "media", train=False)
     assert [len(group) for group in library.duplicates()] == [25]
+
+
+def test_every_part_of_a_compilation_is_found_in_its_source(library, tmp_path):
+    """There are more lookalikes than are tried at first, and each part has its own offset."""
+    order = list(range(23, -1, -1))
+    write_video(tmp_path / "media/source.mp4", shots(*range(24)))
+    write_video(tmp_path / "media/reversed.mp4", shots(*order))
+    library.index(tmp_path / "media", train=False)
+    starts = sorted([round(copy.start / 3) for copy in group] for group in library.duplicates())
+    assert starts == [[place, shot] for place, shot in enumerate(order)]

@@ -4,6 +4,7 @@ import pytest
 from sklearn.svm import SVC
 
 from subspace_gui.hashing.hasher import TrainingSet
+from subspace_gui.hashing.hss_ksmm import leading_directions
 from subspace_gui.hashing.hss_smm import HssSmm
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.hashing.smm import fit_hard_margins, fit_linear_machines, fit_machines
@@ -115,3 +116,11 @@ def test_linear_hss_ignores_the_choice_of_basis_and_hands_other_dimensions_on(rn
     plain, turned, smaller = hasher.margins(Subspaces.of([basis, turn @ basis, basis[:2]]))
     assert turned == pytest.approx(plain, abs=1e-4)
     assert smaller == pytest.approx(hasher.kernel.margins(Subspaces.of([basis[:2]]))[0], abs=1e-5)
+
+
+def test_the_leading_directions_of_a_large_matrix_hold_as_much_as_exact_ones(rng):
+    rows = np.float32(rng.normal(size=(1400, 1300)) / np.arange(1, 1301) ** 0.5)
+    found = leading_directions(rows, 16)
+    assert found.T @ found == pytest.approx(np.eye(16), abs=1e-4)
+    exact = np.linalg.eigvalsh(rows.T @ rows)[-16:].sum()
+    assert np.square(rows @ found).sum() == pytest.approx(exact, rel=1e-3)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
 
 from subspace_gui import Library, SubspaceError
 from subspace_gui.features.linkage import group_faces
@@ -54,7 +55,7 @@ def test_grouping_is_average_linkage(rng):
     means = unit_rows(
         rng.normal(size=(40, 16))[rng.integers(40, size=400)] + 0.6 * rng.normal(size=(400, 16))
     )
-    ours = finish(group_faces(means, [[]] * 400, 0.6))
+    ours = finish(group_faces(means.copy(), csr_array((400, 1)), 0.6))
     exact = fcluster(linkage(means, "average", "cosine"), 0.4, "distance")
     together, expected = ours[:, None] == ours, exact[:, None] == exact
     assert (together & expected).sum() >= 0.98 * (together | expected).sum()
@@ -62,7 +63,7 @@ def test_grouping_is_average_linkage(rng):
 
 def test_faces_seen_together_are_never_one_person_even_through_others():
     twins = unit_rows(np.ones((4, 8)) + 0.01 * np.eye(4, 8))
-    groups = finish(group_faces(twins, [[1], [1], [2], [3]], 0.9))
+    groups = finish(group_faces(twins, csr_array(np.eye(3)[[0, 0, 1, 2]]), 0.9))
     assert groups[0] != groups[1] and len(set(groups)) == 2
 
 

@@ -4,7 +4,7 @@ The mean cosine between two groups is the product of their mean vectors, so it i
 Only the choice of which groups to compare comes from a search for nearest neighbours.
 """
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from subspace_gui.features.neighbours import nearest_neighbours
 from subspace_gui.progress import Progress, Task
 from subspace_gui.rows import dots
 from subspace_gui.subspace import unit_rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _NEIGHBOURS = 10
 _MOST_ROUNDS = 6
@@ -21,35 +24,37 @@ _PAIRS_AT_ONCE = 1024
 _PAIRS_PER_STEP = 20_000
 
 
-def group_faces(
-    means: np.ndarray, moments: Sequence[Sequence[int]], least_cosine: float
-) -> Task[np.ndarray]:
-    """For each face, the position of its group's leader. Faces that share a moment never meet."""
+def group_faces(means: np.ndarray, moments: "csr_array", least_cosine: float) -> Task[np.ndarray]:
+    """Each face's group, numbered from 0. Faces that share a column of `moments` never meet.
+
+    `means` is overwritten.
+    """
     groups = _Groups(means, moments)
     leaders = np.arange(len(means))
     # All of a face's neighbours can be from one afternoon, so the groups then look for their own.
     for _ in range(_MOST_ROUNDS):
-        pairs = leaders[(yield from _near_pairs(groups.sums[leaders], least_cosine))]
+        pairs = leaders[(yield from _near_pairs(unit_rows(groups.sums[leaders]), least_cosine))]
         yield from groups.merge_best_first(pairs, least_cosine)
         before, leaders = len(leaders), np.unique(groups.leaders_of(leaders))
         if before - len(leaders) <= before // 1000:
             break
-    return groups.leaders_of(np.arange(len(means)))
+    return np.searchsorted(leaders, groups.leaders_of(np.arange(len(means))))
 
 
-def _near_pairs(sums: np.ndarray, least_cosine: float) -> Task[np.ndarray]:
+def _near_pairs(directions: np.ndarray, least_cosine: float) -> Task[np.ndarray]:
     """The cosine between two groups' sums is at least the mean cosine between their faces."""
-    near = yield from nearest_neighbours(unit_rows(sums), _NEIGHBOURS + 1, "Comparing faces")
+    near = yield from nearest_neighbours(directions, _NEIGHBOURS + 1, "Comparing faces")
     rows, columns = np.nonzero(near.cosines >= least_cosine)
     return np.column_stack([rows, near.positions[rows, columns]])
 
 
 class _Groups:
-    def __init__(self, means: np.ndarray, moments: Sequence[Sequence[int]]) -> None:
-        self.sums = means.astype(np.float32)
+    def __init__(self, means: np.ndarray, moments: "csr_array") -> None:
+        self.sums = means
         self._sizes = np.ones(len(means))
         self._parents = np.arange(len(means))
-        self._moments = [set(own) for own in moments]
+        self._own_moments = moments
+        self._group_moments: dict[int, set[int]] = {}
 
     def leaders_of(self, faces: np.ndarray) -> np.ndarray:
         leaders = self._parents[faces]
@@ -87,23 +92,23 @@ class _Groups:
 
     def _merge(self, a: int, b: int, level: float) -> float:
         """Returns the mean cosine if it falls short of `level`, or -1 if the pair is done with."""
-        parents, sums, sizes, moments = (
-            self._parents.data,
-            self.sums,
-            self._sizes.data,
-            self._moments,
-        )
+        parents, sums, sizes = self._parents.data, self.sums, self._sizes.data
         while parents[a] != a or parents[b] != b:
             a, b = parents[a], parents[b]
         if a == b:
             return -1
         if (score := float(sums[a].dot(sums[b])) / (sizes[a] * sizes[b])) < level:
             return score
-        if moments[a].isdisjoint(moments[b]):
-            a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
+        a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
+        if (moments := self._moments(a)).isdisjoint(more := self._moments(b)):
             parents[b] = a
             sums[a] += sums[b]
             sizes[a] += sizes[b]
-            moments[a] |= moments[b]
-            moments[b].clear()
+            moments |= more
+            self._group_moments[a] = moments
+            self._group_moments.pop(b, None)
         return -1
+
+    def _moments(self, leader: int) -> set[int]:
+        starts, columns = self._own_moments.indptr.data, self._own_moments.indices.data
+        return self._group_moments.get(leader) or set(columns[starts[leader] : starts[leader + 1]])

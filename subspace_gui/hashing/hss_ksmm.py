@@ -22,6 +22,8 @@ from subspace_gui.subspace import Subspaces, similarities
 
 REDUCED_SIZE = 96
 _MAX_RANK = 16
+_LARGEST_FULL_PCA = 1200
+_POWER_ITERATIONS = 6
 
 
 class KernelForm(Hasher):
@@ -112,6 +114,12 @@ class HssKsmm(KernelForm):
 def leading_directions(rows: np.ndarray, count: int) -> np.ndarray:
     """(n_features, at most `count`): the orthonormal directions that hold most of their energy."""
     count = min(count, *rows.shape)
+    if min(rows.shape) > max(_LARGEST_FULL_PCA, 8 * count):
+        # Power iterations on twice as many directions find those among which to look.
+        span = np.random.default_rng(0).standard_normal((rows.shape[1], 2 * count), np.float32)
+        for _ in range(_POWER_ITERATIONS):
+            span = np.linalg.qr(rows.T @ (rows @ span))[0]
+        return span @ leading_directions(rows @ span, count)
     if rows.shape[1] > len(rows):
         # The smaller of the two Gram matrices has the same eigenvalues.
         mixtures = np.linalg.eigh(rows @ rows.T)[1][:, : -count - 1 : -1]

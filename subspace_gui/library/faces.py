@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,14 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import Space
 from subspace_gui.library.vectors import from_blobs, id_list, row_counts
-from subspace_gui.rows import group_means, groups_of
+from subspace_gui.rows import group_means, groups_of, rows_in
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _BATCH = 4096
+# A track's end is up to half a second after its last frame.
+_TRACK_TAIL = 0.45
 _STRICTNESS = "grouping strictness"
 
 
@@ -27,8 +32,8 @@ class FaceTable:
     means: np.ndarray
     """Of its frames, not rescaled: the product of two is the mean cosine between their frames."""
     is_clear: np.ndarray
-    moments: list[list[int]]
-    """Faces that share a number were seen together, and so are different people."""
+    moments: "csr_array"
+    """Faces that share a column were seen together, and so are different people."""
 
     def rows_of(self, item_ids: np.ndarray) -> np.ndarray:
         """Those of other spaces are left out."""
@@ -63,25 +68,15 @@ def load_face_table(db: Database, space: Space) -> FaceTable:
 
 def _moments(
     rows: np.ndarray, file_ids: np.ndarray, starts: np.ndarray, ends: np.ndarray
-) -> list[list[int]]:
-    """Whenever a face appears, it and all that are in view get a new number."""
-    moments: list[list[int]] = [[] for _ in range(rows.max() + 1)]
-    order = np.lexsort((starts, file_ids))
-    appearances = zip(
-        *(each[order].tolist() for each in (rows, file_ids, starts, ends)), strict=True
-    )
-    in_view: list[tuple[int, float]] = []
-    number, last = 0, (0.0, 0.0)
-    for row, file_id, start, end in appearances:
-        if (file_id, start) != last:
-            # A track's end is up to half a second after its last frame.
-            in_view = [seen for seen in in_view if file_id == last[0] and seen[1] > start + 0.45]
-            number, last = number + 1, (file_id, start)
-            for other, _ in in_view:
-                moments[other].append(number)
-        moments[row].append(number)
-        in_view.append((row, end))
-    return moments
+) -> "csr_array":
+    """A column for each moment at which a face appears, and in it all that are then in view."""
+    # Imported here because searching never needs SciPy, and it is slow to load.
+    from scipy.sparse import csr_array
+
+    # Complex numbers sort by their real part first.
+    moments, firsts = np.unique(file_ids + 1j * starts, return_inverse=True)
+    counts = np.maximum(np.searchsorted(moments, file_ids + 1j * (ends - _TRACK_TAIL)) - firsts, 1)
+    return csr_array((np.ones(counts.sum(), bool), (rows.repeat(counts), rows_in(firsts, counts))))
 
 
 def face_labels(db: Database, space_id: int) -> np.ndarray:
@@ -139,36 +134,34 @@ def set_strictness(db: Database, level: int) -> None:
 
 
 class Appearance(NamedTuple):
-    """One face in one photo, or one track."""
+    """One face in one photo, or one track. There can be millions, so it keeps its row as stored."""
 
     item_id: int
     piece_id: int
-    path: Path
+    root_path: bytes
+    relative_path: bytes
     start: float | None
     end: float | None
-    box: np.ndarray
-    """A track's first."""
-    picture_size: tuple[int, ...]
+    first_box: bytes
+    picture_width: int
+    picture_height: int
+
+    @property
+    def path(self) -> Path:
+        return absolute_path(self.root_path, self.relative_path)
+
+    @property
+    def box(self) -> np.ndarray:
+        return np.frombuffer(self.first_box, "<f4")
 
 
 def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
     """A set has one for each of its pictures."""
     rows = db.execute(
-        "SELECT item_id, piece_id, roots.path, files.path, start, end, boxes, width, height"
-        " FROM json_each(?) CROSS JOIN pieces ON item_id = value"
+        "SELECT item_id, piece_id, roots.path, files.path, start, end, substr(boxes, 1, 16),"
+        " width, height FROM json_each(?) CROSS JOIN pieces ON item_id = value"
         " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
         " CROSS JOIN roots ON roots.id = root_id",
         (id_list(item_ids),),
     )
-    return [
-        Appearance(
-            id_,
-            piece,
-            absolute_path(root, path),
-            start,
-            end,
-            np.frombuffer(boxes, "<f4", 4),
-            (*size,),
-        )
-        for id_, piece, root, path, start, end, boxes, *size in rows
-    ]
+    return list(map(Appearance._make, rows))

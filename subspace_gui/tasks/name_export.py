@@ -93,7 +93,9 @@ def _write_sidecars(db: Database, named: list[Named], folder: Path) -> Task[Expo
             regions = [
                 xmp.Region(name, boxes.as_stored(seen.box, orientation)) for name, seen in own
             ]
-            size = own[0][1].picture_size[:: -1 if orientation > 4 else 1]
+            size = (own[0][1].picture_width, own[0][1].picture_height)[
+                :: -1 if orientation > 4 else 1
+            ]
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(xmp.sidecar_bytes(regions, *size))
             count += len(own)

@@ -112,10 +112,9 @@ class People:
         rejected = faces.rejections(db)
         is_open[table.rows_of(rejected[rejected[:, 1] == person.label_id, 0])] = False
         is_open[own] = False
-        present = {moment for row in own.tolist() for moment in table.moments[row]}
         rows = np.flatnonzero(is_open)
         scores = np.sort(cosines[rows], axis=1)[:, -_NEAREST:].mean(axis=1)
-        is_elsewhere = np.array([present.isdisjoint(table.moments[row]) for row in rows], bool)
+        is_elsewhere = table.moments[rows] @ table.moments[own].sum(axis=0) == 0
         kept = is_elsewhere & (scores >= least[rows])
         rows, scores, distances = rows[kept], scores[kept], np.zeros(kept.sum())
         active = hashers.active_hasher(db, table.space.id)
@@ -141,10 +140,10 @@ def _automatic_groups(table: FaceTable, rows: np.ndarray, strictness: int) -> Ta
     least = describer.group_cosine + strictness * gap / 3
     groups, clear = table.item_ids[rows], rows[table.is_clear[rows]]
     if len(clear) > 1:
-        means = table.means[clear]
-        leaders = yield from group_faces(means, [table.moments[row] for row in clear], least)
+        numbers = yield from group_faces(table.means[clear], table.moments[clear], least)
+        _, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
         # Among thousands of strangers some pairs are alike by chance, so two need more evidence.
-        is_chance = (np.bincount(leaders) == 2) & (mean_cosines(means, leaders) < least + gap)
-        leaders = np.where(is_chance[leaders], np.arange(len(clear)), leaders)
-        groups[table.is_clear[rows]] = table.item_ids[clear[leaders]]
+        is_chance = (sizes == 2) & (mean_cosines(table.means[clear], numbers) < least + gap)
+        leaders = np.where(is_chance[numbers], clear, clear[firsts][numbers])
+        groups[table.is_clear[rows]] = table.item_ids[leaders]
     return groups
