@@ -16,7 +16,7 @@ from subspace_gui.library.faces import Appearance, appearances
 from subspace_gui.library.items import Filter
 from subspace_gui.library.opening import connect
 from subspace_gui.progress import Progress, Result, Task, finish
-from subspace_gui.tasks import forgetting, importing, naming, training
+from subspace_gui.tasks import decisions, forgetting, importing, training
 from subspace_gui.tasks.duplicates import Copy, find_duplicates
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.importing import ImportReport, ImportRequest
@@ -154,18 +154,13 @@ class Library:
     def name(self, faces: Iterable[Appearance], name: str) -> None:
         with plain_errors(self._db.folder):
             ids = {face.item_id for face in faces}
-            everyone = (each for each in self._searcher.people.everyone() if each.label_id)
-            person = next((each for each in everyone if ids == set(each.face_ids.tolist())), None)
-            if person and name.strip():
-                naming.rename(self._db, person, name)
-            else:
-                naming.name_faces(self._db, ids, name)
+            decisions.name_or_rename(self._db, self._searcher.people.everyone(), ids, name)
 
     def reject(self, faces: Iterable[Appearance], name: str) -> None:
         """Say that faces are not this person's."""
         with plain_errors(self._db.folder):
             person = self._searcher.people.named(name)
-            naming.judge(self._db, person, [face.item_id for face in faces], are_theirs=False)
+            decisions.judge(self._db, person, [face.item_id for face in faces], are_theirs=False)
 
     def learn_names(self, *, on_progress: OnProgress = None) -> TeachingReport:
         """Train FSSH on the names, and measure held-out precision before and after."""

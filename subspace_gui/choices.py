@@ -5,12 +5,14 @@ from subspace_gui.errors import SubspaceError
 SCENES = "scenes"
 FACES = "faces"
 INDEXES = (SCENES, FACES)
-FIND = (*INDEXES, "both")
+BOTH = "both"
+FIND = (*INDEXES, BOTH)
 DESCRIBERS = {SCENES: ("builtin", "dinov2", "gradients"), FACES: ("sface", "builtin")}
 """The first of each is the default."""
 ARRAY_FEATURES = (*DESCRIBERS[SCENES], "pixels")
 SAMPLING = ("quick", "auto", "thorough")
 RANKINGS = ("refined", "hamming", "exact")
+DEFAULT_TOP = 10
 WORKER_ARGUMENT = "--as-worker"
 """Makes the installed program, which has no Python to start, into a worker process."""
 FOLDER_LABELS = "folders"

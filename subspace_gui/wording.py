@@ -1,4 +1,8 @@
-"""Small phrases that the window and the command line share."""
+"""Text that several layers share: small phrases, and names made fit to show."""
+
+import os
+import unicodedata
+from pathlib import Path
 
 NO_GOOD_MATCH = "No good match. These are only the nearest."
 
@@ -23,3 +27,13 @@ def full_timecode(seconds: float) -> str:
 
 def time_range(start: float, end: float) -> str:
     return f"{timecode(start)} – {timecode(end)}"
+
+
+def printable(name: str | Path) -> str:
+    """A file name as valid text, even if its bytes are in a foreign encoding."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def clean_name(name: str) -> str:
+    """A label or a person's name, however it was typed or saved."""
+    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split()))

@@ -6,7 +6,7 @@ import pytest
 
 from subspace_gui import Library
 from subspace_gui.features.scene_builtin import SceneBuiltin
-from subspace_gui.tasks.export import export_hits
+from subspace_gui.tasks.hit_export import export_hits
 from tests.benchmarks import edits
 from tests.made_media import RATE, shots, still, write_picture, write_video
 

@@ -14,7 +14,7 @@ from subspace_gui.features.linkage import group_faces
 from subspace_gui.library.opening import connect
 from subspace_gui.progress import finish
 from subspace_gui.subspace import unit_rows
-from subspace_gui.tasks import naming
+from subspace_gui.tasks import decisions
 from subspace_gui.tasks.search import Searcher
 from tests.made_media import write_picture
 
@@ -89,24 +89,24 @@ def test_every_edit_can_be_undone(library, db):
         return person_with(library, db, stem)
 
     edits = [
-        lambda: naming.rename(db, person("ann0"), "Ann"),
-        lambda: naming.merge(db, [person("bo0"), person("ann0")]),
-        lambda: naming.split(db, person("ann0"), person("ann0").face_ids[:2]),
-        lambda: naming.judge(db, person("cy0"), person("cy0").face_ids[-1:], are_theirs=False),
-        lambda: naming.hide(db, [person("di0")], True),
-        lambda: naming.rename(db, person("di0"), "Ann"),
+        lambda: decisions.rename(db, person("ann0"), "Ann"),
+        lambda: decisions.merge(db, [person("bo0"), person("ann0")]),
+        lambda: decisions.split(db, person("ann0"), person("ann0").face_ids[:2]),
+        lambda: decisions.judge(db, person("cy0"), person("cy0").face_ids[-1:], are_theirs=False),
+        lambda: decisions.hide(db, [person("di0")], True),
+        lambda: decisions.rename(db, person("di0"), "Ann"),
     ]
     history = [(census(library), edit()) for edit in edits]
     for expected, before in reversed(history):
         assert census(library) != expected
-        naming.undo(db, before)
+        decisions.undo(db, before)
         assert census(library) == expected
     assert library.status().labels == []
 
 
 def test_decisions_survive_retraining_and_a_change_of_describer(library, db, network):
     name_all(library)
-    naming.hide(db, [person_with(library, db, "di0")], True)
+    decisions.hide(db, [person_with(library, db, "di0")], True)
     library.reject([f for f in group_with(library, "bo0").faces if f.path.stem == "bo1"], "Bo")
     decided = census(library)
     library.learn_names()

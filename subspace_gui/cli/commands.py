@@ -6,7 +6,16 @@ from typing import Any
 import click
 
 import subspace_gui
-from subspace_gui.choices import DESCRIBERS, FACES, FIND, INDEXES, RANKINGS, SAMPLING, SCENES
+from subspace_gui.choices import (
+    DEFAULT_TOP,
+    DESCRIBERS,
+    FACES,
+    FIND,
+    INDEXES,
+    RANKINGS,
+    SAMPLING,
+    SCENES,
+)
 from subspace_gui.cli import output
 from subspace_gui.errors import LibraryError, SubspaceError
 from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSettings
@@ -123,7 +132,9 @@ def train_command(library: Path, **options: Any) -> None:
 @library_argument
 @click.argument("queries", metavar="QUERY...", nargs=-1, required=True, type=PATH_TYPE)
 @index_option
-@click.option("--top", type=click.IntRange(min=1), default=10, help="How many hits to list.")
+@click.option(
+    "--top", type=click.IntRange(min=1), default=DEFAULT_TOP, help="How many hits to list."
+)
 @click.option(
     "--ranking",
     type=click.Choice(RANKINGS),
@@ -135,10 +146,11 @@ def query_command(
     library: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Search with pictures, videos, folders of pictures or .npy vectors."""
-    from subspace_gui.tasks.export import check_export_path, export_hits
+    from subspace_gui.tasks.hit_export import export_hits
+    from subspace_gui.tasks.saving import export_format
 
     if export:
-        check_export_path(export)
+        export_format(export, "Hits")
     answers = []
     with subspace_gui.Library(library, create=False) as opened:
         for query in queries:
@@ -170,7 +182,7 @@ def duplicates_command(library: Path, as_json: bool) -> None:
 @program.command("sample")
 @click.argument("folder", type=PATH_TYPE)
 def sample_command(folder: Path) -> None:
-    """Draw a few sample videos and photos into a new FOLDER."""
+    """Draw a few sample videos into a new FOLDER."""
     from subspace_gui.progress import finish
     from subspace_gui.tasks.sample import make_sample
 

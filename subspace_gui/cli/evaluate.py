@@ -52,10 +52,16 @@ class _Several(click.ParamType):
     help=f"Of {', '.join(ALL_TITLES)}.  [default: {','.join(USUAL_METHODS)}]",
 )
 @click.option(
-    "--bits", type=_Several(click.IntRange(*LIMITS["bits"])), metavar="N,N", default="16,32,64"
+    "--bits",
+    type=_Several(click.IntRange(*LIMITS["bits"])),
+    metavar="N,N",
+    default=",".join(map(str, Plan.bits)),
 )
 @click.option(
-    "--query-dims", type=_Several(click.IntRange(min=1)), metavar="N,N", default="1,4,9,13"
+    "--query-dims",
+    type=_Several(click.IntRange(min=1)),
+    metavar="N,N",
+    default=",".join(map(str, Plan.query_dims)),
 )
 @click.option("--seed", type=click.IntRange(*LIMITS["seed"]), default=Plan.seed, help="The first.")
 @click.option("--seeds", type=click.IntRange(min=1), default=Plan.seeds, help="How many.")
@@ -81,7 +87,8 @@ class _Several(click.ParamType):
 @json_option
 def evaluate_command(source: Path, export: Path | None, as_json: bool, **options: Any) -> None:
     """Compare methods on a library, an .npz or a .mat file."""
-    from subspace_gui.tasks.evaluating import check_export_path, export_evaluation
+    from subspace_gui.tasks.evaluating import export_evaluation
+    from subspace_gui.tasks.saving import export_format
 
     context = click.get_current_context()
     given = {
@@ -90,7 +97,7 @@ def evaluate_command(source: Path, export: Path | None, as_json: bool, **options
     if "repeat" in given and len(given) > 1:
         raise click.UsageError("--repeat uses the saved run's settings, and takes no others.")
     if export:
-        check_export_path(export)
+        export_format(export, "Figures")
     with progress_bar() as show:
         outcome = subspace_gui.evaluate(source, on_progress=show, **options)
     if as_json:

@@ -1,1 +1,1 @@
-"""Measures of how good a ranking is."""
+"""Splits, trials, and measures of how good a ranking is."""

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+EXACT_NEIGHBOURS = 10
+"""Without labels, this many of exact search's first hits count as right."""
+
 
 def precision_at_k(is_right: np.ndarray) -> np.ndarray:
     """For each k from 1, the share of the first k that are right."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from subspace_gui.evaluation.curves import EXACT_NEIGHBOURS
 from subspace_gui.evaluation.metrics import Ranking
 from subspace_gui.evaluation.results import DEPTHS, RECALLS
 from subspace_gui.evaluation.splits import Side, Split
@@ -22,7 +23,6 @@ Score = tuple[dict[str, Any], np.ndarray]
 """The measures, and for each query its origin, its first hit's, and its average precision."""
 
 _RADIUS = 2
-_EXACT_NEIGHBOURS = 10
 _BATCH = 50
 _ENCODING_BATCH = 2000
 _TIMED_QUERIES = 25
@@ -56,7 +56,7 @@ class Judge:
 
     def _find(self, queries: Side) -> list[np.ndarray]:
         if not self._with_label:
-            count = int(np.clip(len(self.split.gallery.examples) // 10, 1, _EXACT_NEIGHBOURS))
+            count = int(np.clip(len(self.split.gallery.examples) // 10, 1, EXACT_NEIGHBOURS))
             rows = _exact_scores(queries.subspaces, self.split.gallery.subspaces)
             return [np.flatnonzero(row >= np.partition(row, -count)[-count]) for row in rows]
         found = {

@@ -7,10 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from subspace_gui.library.blobs import (
+    BOX_BYTES,
+    id_list,
+    unpack_boxes,
+    unpack_vectors,
+    vector_counts,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import Space
-from subspace_gui.library.vectors import from_blobs, id_list, row_counts
 from subspace_gui.rows import group_means, groups_of, rows_in
 
 if TYPE_CHECKING:
@@ -52,7 +58,9 @@ def load_face_table(db: Database, space: Space) -> FaceTable:
     while rows := cursor.fetchmany(_BATCH):
         blobs = [row[5] for row in rows]
         means.append(
-            group_means(from_blobs(blobs, n_features), groups_of(row_counts(blobs, n_features)))
+            group_means(
+                unpack_vectors(blobs, n_features), groups_of(vector_counts(blobs, n_features))
+            )
         )
         facts.append(np.array([row[:5] for row in rows], float))
     owners, is_clear, file_ids, starts, ends = np.concatenate(facts).T
@@ -152,16 +160,16 @@ class Appearance(NamedTuple):
 
     @property
     def box(self) -> np.ndarray:
-        return np.frombuffer(self.first_box, "<f4")
+        return unpack_boxes(self.first_box)[0]
 
 
 def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
     """A set has one for each of its pictures."""
     rows = db.execute(
-        "SELECT item_id, piece_id, roots.path, files.path, start, end, substr(boxes, 1, 16),"
+        "SELECT item_id, piece_id, roots.path, files.path, start, end, substr(boxes, 1, ?),"
         " width, height FROM json_each(?) CROSS JOIN pieces ON item_id = value"
         " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
         " CROSS JOIN roots ON roots.id = root_id",
-        (id_list(item_ids),),
+        (BOX_BYTES, id_list(item_ids)),
     )
     return list(map(Appearance._make, rows))

@@ -11,8 +11,9 @@ from typing import NamedTuple
 from subspace_gui.choices import INDEXES
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
-from subspace_gui.media.files import FoundFile, printable
+from subspace_gui.media.files import FoundFile
 from subspace_gui.records import Reading
+from subspace_gui.wording import printable
 
 
 class KnownFile(NamedTuple):

@@ -9,9 +9,9 @@ from subspace_gui.errors import LibraryError
 from subspace_gui.hashing.hasher import Hasher
 from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.library.blobs import parse_ids
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
-from subspace_gui.library.vectors import parse_ids
 
 
 @dataclass(frozen=True)

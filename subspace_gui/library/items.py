@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from subspace_gui.library.blobs import id_list, parse_ids, unpack_boxes, unpack_times
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path, search_key
 from subspace_gui.library.labels import labels_of
 from subspace_gui.library.roots import all_roots
-from subspace_gui.library.vectors import id_list, parse_ids
 from subspace_gui.records import Kind
 
 
@@ -82,7 +82,7 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     items = []
     for id_, space_id, kind, file_id, root, relative, *rest in rows:
         piece_id, frame_count, start, end, row, shot, boxes, duration, offline = rest
-        box = tuple(np.frombuffer(boxes, "<f4", 4).tolist()) if boxes else None
+        box = tuple(unpack_boxes(boxes)[0].tolist()) if boxes else None
         items.append(
             Item(
                 id_, space_id, Kind(kind), file_id, absolute_path(root, relative), piece_id,
@@ -99,8 +99,8 @@ def box_at(db: Database, item: Item, time: float | None) -> tuple[float, ...] | 
         return item.box
     query = "SELECT times, boxes FROM frames WHERE piece_id = ?"
     times, boxes = db.execute(query, (item.piece_id,)).fetchone()
-    nearest = int(np.abs(np.frombuffer(times, "<f8") - time).argmin())
-    return tuple(np.frombuffer(boxes, "<f4", 4, 16 * nearest).tolist())
+    nearest = int(np.abs(unpack_times(times) - time).argmin())
+    return tuple(unpack_boxes(boxes)[nearest].tolist())
 
 
 def kinds_in(db: Database, space_id: int) -> set[Kind]:

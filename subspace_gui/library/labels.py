@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from subspace_gui.library.blobs import id_list
 from subspace_gui.library.database import Database
-from subspace_gui.library.vectors import id_list
 
 Naming = tuple[int, int | None, str]
 """A file id, an array row or None, and a label."""
@@ -13,9 +13,6 @@ Naming = tuple[int, int | None, str]
 def set_root_labels(db: Database, root_id: int, wanted: set[Naming]) -> None:
     """Replace the labels that come from folder names or a table, for the files that are online."""
     files = "SELECT id FROM files WHERE root_id = ? AND NOT offline"
-    rows = db.execute("SELECT file_id FROM forgotten WHERE box = x''")
-    skipped = {file_id for (file_id,) in rows}
-    wanted = {naming for naming in wanted if naming[0] not in skipped}
     _replace(db, "root", files, root_id, wanted)
 
 

@@ -2,6 +2,11 @@
 
 import numpy as np
 
+from subspace_gui.boxes import centre
+from subspace_gui.library.blobs import (
+    pack_boxes,
+    unpack_boxes,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
 from subspace_gui.records import Kind
@@ -18,7 +23,7 @@ def set_mark(db: Database, query_key: str, item: Item, is_right: bool | None) ->
         db.execute("DELETE FROM marks WHERE rowid = ?", (rowid,))
     if is_right is not None:
         middle = None if item.start is None or item.end is None else (item.start + item.end) / 2
-        box = item.box and np.array(item.box, "<f4").tobytes()
+        box = item.box and pack_boxes(item.box)
         db.execute(
             "INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?)",
             (query_key, item.file_id, item.row, middle, box, is_right),
@@ -50,6 +55,5 @@ def _covers(item: Item, time: float | None, box: bytes | None) -> bool:
         return False
     if box is None or item.box is None or item.kind == Kind.PICTURE_SET:
         return True
-    marked, own = np.frombuffer(box, "<f4"), np.array(item.box)
-    centre = marked[:2] + marked[2:] / 2
-    return bool(np.all((own[:2] <= centre) & (centre <= own[:2] + own[2:])))
+    middle, own = centre(unpack_boxes(box)[0]), np.array(item.box)
+    return bool(np.all((own[:2] <= middle) & (middle <= own[:2] + own[2:])))

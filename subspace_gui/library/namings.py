@@ -1,4 +1,4 @@
-"""What is known about single faces: the user's decisions, XMP names, and forgotten faces.
+"""What is known about single faces: the user's decisions, and XMP names.
 
 Each is pinned to a file, time and box: see `pins`.
 """
@@ -10,9 +10,9 @@ import numpy as np
 
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library import labels
+from subspace_gui.library.blobs import id_list, pack_boxes, unpack_boxes
 from subspace_gui.library.database import Database
-from subspace_gui.library.pins import NAME_ONLY, Pin, attach, pins_of
-from subspace_gui.library.vectors import id_list
+from subspace_gui.library.pins import Pin, attach
 from subspace_gui.records import Piece
 
 
@@ -110,7 +110,7 @@ def set_xmp_names(db: Database, file_id: int, faces: Sequence[Piece]) -> None:
     deleted = db.execute("DELETE FROM namings WHERE file_id = ? AND source = 'xmp'", (file_id,))
     had_names = deleted.rowcount > 0
     rows = [
-        (file_id, None, None, face.boxes.astype("<f4").tobytes(), labels.label_id_for(db, name), 1)
+        (file_id, None, None, pack_boxes(face.boxes), labels.label_id_for(db, name), 1)
         for face in faces
         for name in face.labels
         if face.boxes is not None
@@ -129,7 +129,7 @@ def named_boxes(db: Database, root_id: int) -> dict[int, list[np.ndarray]]:
         " AND name IS NOT NULL AND time IS NULL AND root_id = ?",
         (root_id,),
     ):
-        by_file.setdefault(file_id, []).append(np.frombuffer(box, "<f4"))
+        by_file.setdefault(file_id, []).append(unpack_boxes(box)[0])
     return by_file
 
 
@@ -141,41 +141,3 @@ def pieces_of_others(db: Database, item_ids: Iterable[int], label_id: int | None
         (id_list(item_ids), label_id),
     )
     return {piece_id for (piece_id,) in rows}
-
-
-def forget(db: Database, item_ids: Collection[int], label_id: int | None) -> None:
-    """Delete the faces and the name. Only their places are kept, so that they stay deleted."""
-    check_current(db, item_ids, [])
-    spared = pieces_of_others(db, item_ids, label_id)
-    pins = [pin for pin in pins_of(db, item_ids) if pin.piece_id not in spared]
-    db.executemany(
-        "INSERT INTO forgotten VALUES (?, ?, ?)", [(pin.file_id, pin.time, pin.box) for pin in pins]
-    )
-    # Some of the person's faces may be pinned without being detected at present.
-    db.execute(
-        "INSERT INTO forgotten SELECT file_id, time, box FROM namings"
-        " WHERE label_id = ? AND applies AND box IS NOT NULL AND piece_id IS NULL",
-        (label_id,),
-    )
-    piece_ids = list(zip({pin.piece_id for pin in pins}))
-    db.executemany("DELETE FROM namings WHERE piece_id = ?", piece_ids)
-    db.executemany("DELETE FROM pieces WHERE id = ?", piece_ids)
-    # What is left are faces that XMP gave the name and the user said are someone else.
-    db.execute(
-        "INSERT INTO forgotten SELECT file_id, ?, box FROM namings"
-        " WHERE source = 'xmp' AND label_id = ? AND piece_id IS NOT NULL",
-        (NAME_ONLY, label_id),
-    )
-    # An empty box keeps a folder or table from giving the file the name, or an earlier one, again.
-    db.execute(
-        "INSERT INTO forgotten SELECT DISTINCT file_id, NULL, x'' FROM namings"
-        " WHERE source = 'root' AND (label_id = ? OR file_id IN (SELECT value FROM json_each(?))"
-        " AND NOT EXISTS (SELECT * FROM pieces WHERE file_id = namings.file_id AND prominent))",
-        (label_id, id_list({pin.file_id for pin in pins})),
-    )
-    db.execute(
-        "DELETE FROM namings WHERE label_id = ?"
-        " OR source = 'root' AND file_id IN (SELECT file_id FROM forgotten WHERE box = x'')",
-        (label_id,),
-    )
-    labels.drop_unused(db)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subspace_gui.library.blobs import id_list, pack_boxes, pack_times, pack_vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import describer_id
-from subspace_gui.library.vectors import id_list, to_blob
 from subspace_gui.records import DescriberId, Kind, Piece
 
 
@@ -38,10 +38,11 @@ def add_piece(db: Database, file_id: int, space_id: int, piece: Piece) -> None:
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         (file_id, space_id, *facts, piece.start, piece.end),
     ).fetchone()
-    times = None if piece.times is None else piece.times.astype("<f8").tobytes()
-    boxes = None if piece.boxes is None else piece.boxes.astype("<f4").tobytes()
+    times = None if piece.times is None else pack_times(piece.times)
+    boxes = None if piece.boxes is None else pack_boxes(piece.boxes)
     db.execute(
-        "INSERT INTO frames VALUES (?, ?, ?, ?)", (piece_id, times, boxes, to_blob(piece.vectors))
+        "INSERT INTO frames VALUES (?, ?, ?, ?)",
+        (piece_id, times, boxes, pack_vectors(piece.vectors)),
     )
     if piece.thumbnail:
         db.execute("INSERT INTO thumbnails VALUES (?, ?)", (piece_id, piece.thumbnail))
@@ -67,7 +68,7 @@ def add_item(
         (frame_count, piece_ids[0], piece_ids[-1], cover_id),
     ).fetchone()
     db.execute(f"UPDATE pieces SET item_id = ?2 WHERE id IN {members}", (ids, item_id))
-    db.execute("INSERT INTO bases VALUES (?, ?)", (item_id, to_blob(axes)))
+    db.execute("INSERT INTO bases VALUES (?, ?)", (item_id, pack_vectors(axes)))
 
 
 def loosen(db: Database, file_id: int) -> None:

@@ -1,24 +1,27 @@
 """Pinning a face to a file, time and box, and finding it there again when the file is read anew."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from subspace_gui.boxes import same_face
+from subspace_gui.library.blobs import (
+    BOX_BYTES,
+    id_list,
+    pack_boxes,
+    unpack_boxes,
+    unpack_times,
+    unpack_vectors,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.library.labels import drop_unused
-from subspace_gui.library.vectors import from_blobs, id_list
-from subspace_gui.records import Piece, Reading
 from subspace_gui.subspace import unit_rows
 
 # A track is pinned at several moments, in case another describer breaks it up differently.
 _SECONDS_BETWEEN_PINS = 1.5
 _MOST_PINS = 40
 _SAME_MOMENT = 0.35
-NAME_ONLY = -1
-"""As a time in `forgotten`: the face in a photo stays, but XMP must not name it."""
 
 
 class Pin(NamedTuple):
@@ -35,11 +38,11 @@ def pins_of(db: Database, item_ids: Iterable[int]) -> list[Pin]:
         " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
         (id_list(item_ids),),
     ):
-        moments: list = np.frombuffer(times, "<f8").tolist() if times else [None]
+        moments: list = unpack_times(times).tolist() if times else [None]
         length = moments[-1] - moments[0] if times else 0
         count = min(_MOST_PINS, 2 + int(length / _SECONDS_BETWEEN_PINS))
         for n in {round(step * (len(moments) - 1) / (count - 1)) for step in range(count)}:
-            pins.append(Pin(file_id, piece_id, moments[n], boxes[16 * n : 16 * n + 16]))
+            pins.append(Pin(file_id, piece_id, moments[n], pack_boxes(unpack_boxes(boxes)[n])))
     return pins
 
 
@@ -55,18 +58,15 @@ def attach(db: Database, file_id: int) -> None:
         " WHERE file_id = ? AND boxes IS NOT NULL",
         (file_id,),
     ).fetchall()
-    faces = [
-        (times and np.frombuffer(times, "<f8"), np.frombuffer(boxes, "<f4").reshape(-1, 4))
-        for _, times, boxes in rows
-    ]
-    found = _find(faces, [pin[1:] for pin in pinned])
+    faces = [(times and unpack_times(times), unpack_boxes(boxes)) for _, times, boxes in rows]
+    found = find_pinned(faces, [pin[1:] for pin in pinned])
     db.executemany(
         "UPDATE namings SET piece_id = ? WHERE id = ?",
         [(None if n is None else rows[n][0], pin[0]) for n, pin in zip(found, pinned, strict=True)],
     )
 
 
-def _find(
+def find_pinned(
     faces: list[tuple[np.ndarray | None, np.ndarray]], pins: list[tuple[float | None, bytes]]
 ) -> list[int | None]:
     """For each pin's time and box, its position among `faces`, which are times and boxes too."""
@@ -80,7 +80,7 @@ def _find(
         gaps = np.abs(times - (time or 0))
         # Only the nearest frame: the one before may be from the other side of a cut.
         then = np.flatnonzero(gaps <= min(gaps.min() + 1e-6, _SAME_MOMENT))
-        row = same_face(np.frombuffer(box, "<f4"), boxes[then])
+        row = same_face(unpack_boxes(box)[0], boxes[then])
         found.append(None if row is None else int(owners[then[row]]))
     return found
 
@@ -93,7 +93,9 @@ def pinned_faces(db: Database, file_id: int) -> dict[int, tuple[int, np.ndarray]
         " JOIN spaces ON spaces.id = space_id WHERE namings.file_id = ? AND source = 'user'",
         (file_id,),
     )
-    return {id_: (space, from_blobs([blob], size).mean(axis=0)) for id_, space, size, blob in rows}
+    return {
+        id_: (space, unpack_vectors([blob], size).mean(axis=0)) for id_, space, size, blob in rows
+    }
 
 
 def follow_faces(
@@ -116,7 +118,7 @@ def follow_faces(
     if not comparable:
         return
     size = len(next(iter(comparable.values())))
-    means = np.reshape([from_blobs([face[3]], size).mean(axis=0) for face in faces], (-1, size))
+    means = np.reshape([unpack_vectors([face[3]], size).mean(axis=0) for face in faces], (-1, size))
     piece_ids = [face[0] for face in faces]
     for naming_id, vector in comparable.items():
         cosines = unit_rows(means) @ unit_rows(vector)
@@ -127,31 +129,6 @@ def follow_faces(
             piece_id, times, boxes, _ = faces[cosines.argmax()]
             db.execute(
                 "UPDATE namings SET (piece_id, time, box) = (?, ?, ?) WHERE id = ?",
-                (piece_id, times and np.frombuffer(times, "<f8")[0], boxes[:16], naming_id),
+                (piece_id, times and unpack_times(times)[0], boxes[:BOX_BYTES], naming_id),
             )
     drop_unused(db)
-
-
-def drop_outdated_places(db: Database, file_id: int, reading: Reading) -> None:
-    """Nothing is kept of how a forgotten face looked, so a new size or date has to tell."""
-    db.execute(
-        "DELETE FROM forgotten WHERE file_id IN (SELECT id FROM files WHERE id = ?"
-        " AND (width, height, taken_at) IS NOT (?, ?, ?) AND ?2 IS NOT NULL)",
-        (file_id, reading.width, reading.height, reading.taken_at),
-    )
-
-
-def without_forgotten(db: Database, file_id: int, faces: list[Piece]) -> list[Piece]:
-    pins = db.execute(
-        "SELECT time, box FROM forgotten WHERE file_id = ? AND box != x''", (file_id,)
-    ).fetchall()
-    if not pins:
-        return faces
-    places = [(face.times, face.boxes) for face in faces if face.boxes is not None]
-    gone = set(_find(places, [(time, box) for time, box in pins if time != NAME_ONLY]))
-    unnamed = set(_find(places, [(None, box) for time, box in pins if time == NAME_ONLY]))
-    return [
-        replace(face, labels=()) if position in unnamed else face
-        for position, face in enumerate(faces)
-        if position not in gone
-    ]

@@ -1,42 +1,25 @@
-"""Reading frames and subspaces back. Both are stored as little-endian float16."""
+"""Reading frames and subspaces back."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
+from subspace_gui.library.blobs import (
+    id_list,
+    pack_times,
+    unpack_times,
+    unpack_vectors,
+    vector_counts,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.records import StoredPieces
 from subspace_gui.subspace import Subspaces
 
 _BATCH = 4096
 _PIECES_AT_ONCE = 512
-_NO_TIME = np.array([np.nan], "<f8").tobytes()
-
-
-def id_list(ids: Iterable[int]) -> str:
-    """A parameter for `json_each`, which has no limit on how many ids it takes."""
-    return json.dumps(ids.tolist() if isinstance(ids, np.ndarray) else list(map(int, ids)))
-
-
-def parse_ids(joined: str | None) -> np.ndarray:
-    """From `group_concat(id, ' ')`: one string is many times faster to fetch than a row an id."""
-    return np.fromstring(joined or "", np.int64, sep=" ")
-
-
-def to_blob(vectors: np.ndarray) -> bytes:
-    return vectors.astype("<f2").tobytes()
-
-
-def from_blobs(blobs: Iterable[bytes], n_features: int) -> np.ndarray:
-    halves = np.frombuffer(b"".join(blobs), "<f2").reshape(-1, n_features)
-    if n_features <= 4 or not len(halves):
-        return halves.astype(np.float32)
-    # OpenCV widens float16 over ten times faster than NumPy, but takes tiny arrays for scalars.
-    return cv2.add(halves, 0, dtype=cv2.CV_32F)
+_NO_TIME = pack_times([np.nan])
 
 
 def subspace_batches(
@@ -50,8 +33,8 @@ def subspace_batches(
         ).fetchall()
         if rows:
             ids, blobs = zip(*rows, strict=True)
-            dimensions = row_counts(blobs, n_features)
-            yield np.array(ids), Subspaces(from_blobs(blobs, n_features), dimensions)
+            dimensions = vector_counts(blobs, n_features)
+            yield np.array(ids), Subspaces(unpack_vectors(blobs, n_features), dimensions)
 
 
 def load_subspaces(db: Database, item_ids: np.ndarray, n_features: int) -> Subspaces:
@@ -86,9 +69,9 @@ def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frame
         (id_list(item_ids),),
     ).fetchall()
     owners, piece_ids, times, blobs = zip(*rows, strict=True) if rows else [()] * 4
-    counts = row_counts(blobs, n_features)
+    counts = vector_counts(blobs, n_features)
     ids = np.array([owners, piece_ids], int).repeat(counts, axis=1)
-    return Frames(from_blobs(blobs, n_features), _times(times, counts), *ids)
+    return Frames(unpack_vectors(blobs, n_features), _times(times, counts), *ids)
 
 
 def piece_vectors(
@@ -97,7 +80,7 @@ def piece_vectors(
     """Their frames' vectors, in the order of `piece_ids`, and how many each has."""
     query = "SELECT vectors FROM json_each(?) CROSS JOIN frames ON piece_id = value"
     blobs = [blob for (blob,) in db.execute(query, (id_list(piece_ids),))]
-    return from_blobs(blobs, n_features), row_counts(blobs, n_features)
+    return unpack_vectors(blobs, n_features), vector_counts(blobs, n_features)
 
 
 def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[StoredPieces]:
@@ -109,18 +92,14 @@ def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[Store
     )
     while rows := cursor.fetchmany(_PIECES_AT_ONCE):
         file_ids, ids, times, blobs, ends = zip(*rows, strict=True)
-        counts = row_counts(blobs, n_features)
+        counts = vector_counts(blobs, n_features)
         facts = np.array(ids), np.array(file_ids), np.array(ends, float), counts
-        yield StoredPieces(*facts, from_blobs(blobs, n_features), _times(times, counts))
-
-
-def row_counts(blobs: Iterable[bytes], n_features: int) -> np.ndarray:
-    return np.fromiter(map(len, blobs), int) // (2 * n_features)
+        yield StoredPieces(*facts, unpack_vectors(blobs, n_features), _times(times, counts))
 
 
 def _times(blobs: Iterable[bytes | None], counts: np.ndarray) -> np.ndarray:
     each = zip(blobs, counts.tolist(), strict=True)
-    return np.frombuffer(b"".join(blob or _NO_TIME * count for blob, count in each), "<f8")
+    return unpack_times(b"".join(blob or _NO_TIME * count for blob, count in each))
 
 
 class Segment(NamedTuple):
@@ -144,5 +123,5 @@ def segments_beside(
         (step, piece_id),
     ).fetchone():
         item_id, shot, start, end, blob = row
-        yield Segment(item_id, shot, start, end, from_blobs([blob], n_features))
+        yield Segment(item_id, shot, start, end, unpack_vectors([blob], n_features))
         piece_id += step

@@ -158,8 +158,3 @@ def check_readable(path: Path) -> None:
 
 def describe_os_error(error: OSError) -> str:
     return f"It cannot be read: {(error.strerror or str(error)).lower()}."
-
-
-def printable(name: str | Path) -> str:
-    """A file name as valid text, even if its bytes are in a foreign encoding."""
-    return os.fsencode(name).decode(errors="replace")

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui.errors import SubspaceError
-from subspace_gui.media.files import media_type, printable
+from subspace_gui.media.files import media_type
+from subspace_gui.wording import clean_name, printable
 
 _DELIMITERS = ",;\t|"
 _LABEL_HEADINGS = ("label", "labels", "class", "person", "category", "name")
@@ -48,13 +49,13 @@ def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
 
     result = LabelTable(defaultdict(set), [])
     for line, row in rows[first:]:
-        name, label = row[path_column], " ".join(row[label_column].replace("\0", "").split())
+        name, label = row[path_column], clean_name(row[label_column])
         matches = finder.find(name)
         if len(matches) != 1:
             count = f"{len(matches)} files; give more of its path" if matches else "no file"
             result.unmatched.append(f"Line {line}: “{name}” matches {count}.")
         elif label:
-            result.labels[matches[0]].add(unicodedata.normalize("NFC", label))
+            result.labels[matches[0]].add(label)
     if not result.labels and not result.unmatched:
         raise SubspaceError(f"{table} has paths, but no label beside them.")
     return result

@@ -12,6 +12,7 @@ import numpy as np
 from subspace_gui.boxes import clipped
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media.files import describe_os_error
+from subspace_gui.wording import clean_name
 
 TOOLKIT = "Subspace"
 
@@ -75,7 +76,7 @@ def _microsoft_regions(root: Element) -> Iterator[Region]:
 
 
 def _region(name: str, *numbers: float) -> Iterator[Region]:
-    name, box = unicodedata.normalize("NFC", " ".join(name.split())), clipped(np.array(numbers))
+    name, box = clean_name(name), clipped(np.array(numbers))
     if name and name != _NO_NAME:
         if not box[2:].min() > 0:
             raise ValueError(f"the region of {name} is outside the picture")

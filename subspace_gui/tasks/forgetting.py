@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from subspace_gui.errors import CannotTrain
-from subspace_gui.library import hashers, namings, roots, rough_bases, spaces
+from subspace_gui.library import forgotten, hashers, roots, rough_bases, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks.encoding import Encoder
@@ -21,7 +21,7 @@ def remove_root(db: Database, path: Path) -> Task[None]:
 
 
 def forget_person(db: Database, person: Person) -> Task[None]:
-    yield from _erase(db, lambda: namings.forget(db, person.face_ids, person.label_id))
+    yield from _erase(db, lambda: forgotten.forget(db, person.face_ids, person.label_id))
 
 
 def _erase(db: Database, delete: Callable[[], None]) -> Task[None]:

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from subspace_gui.choices import DESCRIBERS, FACES, FIND, FOLDER_LABELS, SAMPLING, check_choice
+from subspace_gui.choices import (
+    BOTH,
+    DESCRIBERS,
+    FACES,
+    FIND,
+    FOLDER_LABELS,
+    SAMPLING,
+    check_choice,
+)
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.describers import describer_named
@@ -145,7 +153,7 @@ def _register(db: Database, request: ImportRequest) -> list[Root]:
         options = replace(around.options if around else RootOptions(), **changes)
         # Asking for faces must not throw away hours of indexed scenes, or the reverse.
         if around and around.options.find != options.find:
-            options = replace(options, find="both")
+            options = replace(options, find=BOTH)
         is_new_inside = around and around.path != path and around.options != options
         if is_new_inside and options.labels == FOLDER_LABELS and "labels" not in changes:
             options = replace(options, labels=OUTER_FOLDER_LABELS)

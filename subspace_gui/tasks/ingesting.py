@@ -10,7 +10,7 @@ import numpy as np
 from subspace_gui.choices import FACES
 from subspace_gui.features.describers import describer_for, face_describer_for
 from subspace_gui.features.reading import Recipe
-from subspace_gui.library import files, labels, namings, pieces, pins, spaces
+from subspace_gui.library import files, forgotten, labels, namings, pieces, pins, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
 from subspace_gui.library.vectors import piece_vectors
@@ -97,13 +97,13 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
     is_edited = reads_faces and files.has_new_content(db, job.file_id, fingerprint)
     pinned = pins.pinned_faces(db, job.file_id) if is_edited else {}
     if is_edited:
-        pins.drop_outdated_places(db, job.file_id, reading)
+        forgotten.drop_outdated_places(db, job.file_id, reading)
     for recipe in job.recipes:
         pieces.remove_pieces(db, job.file_id, recipe.index)
     for describer, found in reading.pieces.items():
         space_id = spaces.space_id_for(db, describer)
         are_faces = describer.index == FACES
-        found = pins.without_forgotten(db, job.file_id, found) if are_faces else found
+        found = forgotten.remaining_faces(db, job.file_id, found) if are_faces else found
         for piece in found:
             pieces.add_piece(db, job.file_id, space_id, piece)
         if are_faces:

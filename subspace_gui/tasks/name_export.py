@@ -16,8 +16,8 @@ from subspace_gui.media import xmp
 from subspace_gui.media.files import MediaType, media_type
 from subspace_gui.media.pictures import read_orientation
 from subspace_gui.progress import Progress, Task
-from subspace_gui.tasks.export import write_csv
 from subspace_gui.tasks.people import People
+from subspace_gui.tasks.saving import write_csv
 from subspace_gui.wording import count_of
 
 _COLUMNS = ("path", "name", "start", "end", "left", "top", "width", "height")

@@ -15,7 +15,8 @@ from subspace_gui.library.faces import FaceTable
 from subspace_gui.progress import Task
 from subspace_gui.rows import dots, group_means
 from subspace_gui.tasks.code_cache import CodeCache
-from subspace_gui.tasks.names import clean_name, mean_cosines, owners
+from subspace_gui.tasks.owners import mean_cosines, owners
+from subspace_gui.wording import clean_name
 
 STRICTNESS = range(-4, 5)
 """Each step moves the threshold by a third of the way from same-person to group cosine."""
@@ -73,8 +74,10 @@ class People:
         return table.item_ids, keys, typicality
 
     def named(self, name: str) -> Person:
-        wanted = clean_name(name) or ""
-        if person := next((each for each in self.everyone() if each.name == wanted), None):
+        # A folder's name is kept as it is, with any odd spaces.
+        named = {each.name: each for each in self.everyone() if each.name}
+        cleaned = {clean_name(own): person for own, person in named.items()}
+        if person := named.get(name) or cleaned.get(clean_name(name)):
             return person
         raise SubspaceError(f"Nobody in the library is named {name}.")
 

@@ -4,13 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from subspace_gui.evaluation.curves import agreement_at_k, precision_at_k, precision_recall
+from subspace_gui.evaluation.curves import (
+    EXACT_NEIGHBOURS,
+    agreement_at_k,
+    precision_at_k,
+    precision_recall,
+)
 from subspace_gui.library import items, labels, marks
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.queries import Query
 from subspace_gui.tasks.search import Searcher, SearchOptions
-
-_EXACT_NEIGHBOURS = 10
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ def measure_precision(
         is_exact = results.ranking == "exact"
         exact = results if is_exact else searcher.search(query, replace(options, ranking="exact"))
         truth = [hit.item.id for hit in exact.hits]
-        right, at_k = set(truth[:_EXACT_NEIGHBOURS]), agreement_at_k(found, truth)
+        right, at_k = set(truth[:EXACT_NEIGHBOURS]), agreement_at_k(found, truth)
 
     is_right = np.isin(found, list(right))
     ids, distances = searcher.all_distances(results.query)

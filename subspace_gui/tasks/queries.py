@@ -16,10 +16,10 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
 from subspace_gui.library.spaces import Space
 from subspace_gui.media.arrays import read_vectors
-from subspace_gui.media.files import printable
 from subspace_gui.tasks.face_queries import probe_faces
 from subspace_gui.tasks.status import choose_index
 from subspace_gui.tasks.subjects import Checkpoint, Subject
+from subspace_gui.wording import printable
 
 # A part of a picture needs more of the original's detail than the whole does.
 _SIDE_FOR_A_PART = 2048

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from subspace_gui.choices import FACES, FOLDER_LABELS, INDEXES
 from subspace_gui.errors import SubspaceError
-from subspace_gui.library import files, labels, pieces, roots
+from subspace_gui.library import files, forgotten, labels, pieces, roots
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root
-from subspace_gui.media.files import FoundFile, printable, walk
+from subspace_gui.media.files import FoundFile, walk
 from subspace_gui.media.label_table import read_label_table
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks.moves import find_moves
+from subspace_gui.wording import printable
 
 _FILES_PER_STEP = 500
 _UNMATCHED_SHOWN = 10
@@ -113,5 +114,6 @@ def _apply_labels(db: Database, root: Root) -> list[tuple[Path, str]]:
         problems = [(Path(source), reason) for reason in table.unmatched[:_UNMATCHED_SHOWN]]
         if (more := len(table.unmatched) - _UNMATCHED_SHOWN) > 0:
             problems.append((Path(source), f"{more} more rows match no single file."))
-    labels.set_root_labels(db, root.id, wanted)
+    skipped = forgotten.unlabelled_files(db)
+    labels.set_root_labels(db, root.id, {naming for naming in wanted if naming[0] not in skipped})
     return problems

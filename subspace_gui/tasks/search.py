@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from subspace_gui.choices import FACES, RANKINGS, check_choice
+from subspace_gui.choices import DEFAULT_TOP, FACES, RANKINGS, check_choice
 from subspace_gui.errors import SubspaceError
 from subspace_gui.features.face_describer import FaceDescriber
 from subspace_gui.hashing import hamming
@@ -30,7 +30,7 @@ _WORTH_RETOUCHING = 0.1
 
 @dataclass(frozen=True)
 class SearchOptions:
-    top: int = 10
+    top: int = DEFAULT_TOP
     ranking: str | None = None
     """None means `hamming` for a supervised hasher, and `refined` otherwise."""
     only: Filter = field(default_factory=Filter)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from subspace_gui.choices import FACES, SCENES
+from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.features.cascade import is_face_crop
 from subspace_gui.library import roots, spaces
@@ -59,9 +59,9 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
     are_named = 1 < len(labels) <= len(found) / 2 and not all(n[:4].isdigit() for n in labels)
     is_sorted = len(paths) > 1 or all("/" in relative for _, relative in found)
     guess = RootOptions(
-        "faces" if are_faces else "scenes",
+        FACES if are_faces else SCENES,
         as_sets,
-        "folders" if as_sets or (are_named and is_sorted) else None,
+        FOLDER_LABELS if as_sets or (are_named and is_sorted) else None,
     )
     known = roots.root_of(db, paths[0].resolve())
     return Survey(

@@ -14,7 +14,7 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Task
 from subspace_gui.subspace import similarities
-from subspace_gui.tasks.names import named_faces
+from subspace_gui.tasks.owners import named_faces
 from subspace_gui.tasks.training import train_space, training_sample
 from subspace_gui.wording import count_of
 

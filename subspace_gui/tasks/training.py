@@ -17,7 +17,7 @@ from subspace_gui.library import faces, hashers, items, labels, rough_bases, spa
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
-from subspace_gui.tasks.names import named_faces
+from subspace_gui.tasks.owners import named_faces
 from subspace_gui.tasks.status import choose_index
 
 

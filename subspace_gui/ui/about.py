@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget, QTreeWidgetIte
 
 from subspace_gui import __version__
 from subspace_gui.folders import bundle_folder
-from subspace_gui.media.files import printable
 from subspace_gui.ui.preferences import log_file
 from subspace_gui.ui.widgets import STRETCH, button, column, label, row
+from subspace_gui.wording import printable
 
 _ABOUT = (
     "Finds where a clip, a screenshot or a face appears in your videos and photos. It only ever "

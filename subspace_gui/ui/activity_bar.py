@@ -5,13 +5,12 @@ import time
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFrame, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
 
-from subspace_gui.media.files import printable
 from subspace_gui.progress import Progress
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import icon
 from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, label, plain_tooltip, row
-from subspace_gui.wording import count_of
+from subspace_gui.wording import count_of, printable
 
 # An estimate from less work than this would jump about.
 _SECONDS_BEFORE_ESTIMATE = 3

@@ -5,16 +5,15 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QWidget
 
-from subspace_gui.choices import FACES, FOLDER_LABELS, SCENES
+from subspace_gui.choices import BOTH, FACES, FOLDER_LABELS, SCENES
 from subspace_gui.features.describers import describer_named
-from subspace_gui.media.files import printable
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.readiness import missing_megabytes
 from subspace_gui.tasks.survey import Survey, survey
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, choice, column, holder, label, row
-from subspace_gui.wording import count_of
+from subspace_gui.wording import count_of, printable
 
 _SAMPLING = {
     "quick": "Quick: keyframes only",
@@ -85,7 +84,7 @@ class AddSheet(QDialog):
         keeps_labels = self._survey and self._survey.is_known and self._survey.guess.labels
         return ImportRequest(
             self._paths,
-            "both" if scenes and faces else FACES if faces else SCENES,
+            BOTH if scenes and faces else FACES if faces else SCENES,
             self.sets.isChecked(),
             (None if keeps_labels else FOLDER_LABELS) if self.labels.isChecked() else "",
             self.sampling.currentData(),

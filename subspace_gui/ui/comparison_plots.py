@@ -9,14 +9,15 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from subspace_gui.errors import SubspaceError
 from subspace_gui.evaluation.results import DEPTHS, MEASURES, RECALLS, Cell, Evaluation
 from subspace_gui.hashing.settings import ALL_TITLES
-from subspace_gui.tasks.export import write_file
+from subspace_gui.tasks.saving import export_format, write_file
 from subspace_gui.ui.figures_table import figure
 from subspace_gui.ui.plots import style_axes
 from subspace_gui.ui.theme import colour
 from subspace_gui.ui.widgets import STRETCH, choice, column, row
+
+PLOT_FORMATS = ("svg", "png")
 
 _CURVES = {"at_recalls": "Precision against recall", "at_depths": "Precision among the first N"}
 # Legible on light and dark. Each method has a shape too, so that colour alone tells nothing.
@@ -200,19 +201,17 @@ class ComparisonPlots(QWidget):
     def export(self, path: Path) -> None:
         """As shown, in the format that the ending names."""
         source, buffer = self.canvas.ci.sceneBoundingRect(), QBuffer()
-        size, suffix = source.size().toSize(), path.suffix.lower()
-        if suffix == ".svg":
+        size = source.size().toSize()
+        if export_format(path, "Plots", PLOT_FORMATS) == "svg":
             drawing = QSvgGenerator()
             drawing.setOutputDevice(buffer)
             drawing.setSize(size)
             drawing.setViewBox(QRectF(0, 0, size.width(), size.height()))
             drawing.setResolution(self.logicalDpiX())
             self._paint(QPainter(drawing), source, 1)
-        elif suffix == ".png":
+        else:
             self._paint(QPainter(image := QImage(size * 2, QImage.Format.Format_RGB32)), source, 2)
             image.save(buffer, "PNG")  # type: ignore[call-overload]
-        else:
-            raise SubspaceError(f"Plots are saved as .svg or .png, so {path.name} will not do.")
         write_file(path, bytes(buffer.data().data()))
 
     def _paint(self, painter: QPainter, source: QRectF, scale: int) -> None:

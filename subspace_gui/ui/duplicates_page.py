@@ -1,21 +1,38 @@
 """The Duplicates page: groups of copies, to look through. It has no way to delete anything."""
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
+from typing import Any
 
-from subspace_gui.media.files import printable
+from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QStringListModel, Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QListView, QStackedWidget, QWidget
+
 from subspace_gui.progress import Progress
 from subspace_gui.tasks.duplicates import Copy, find_duplicates
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.side_by_side import Side, SideBySide
 from subspace_gui.ui.tile_grid import TileGrid
 from subspace_gui.ui.tile_models import ListedTiles, Tile
 from subspace_gui.ui.widgets import GAP, Card, EmptyState, column, holder, label, row
-from subspace_gui.wording import count_of, timecode
+from subspace_gui.wording import count_of, printable, timecode
+
+
+class _GroupList(QStringListModel):
+    """A row is worded only when it is shown. The base class counts rows as in `TileModel`."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.groups: list[list[Copy]] = []
+
+    def show_groups(self, groups: list[list[Copy]]) -> None:
+        self.setStringList([])
+        self.groups = groups
+        self.insertRows(0, len(groups))
+
+    def data(self, index: QModelIndex | QPersistentModelIndex, role: int = 0) -> Any:
+        return _summary(self.groups[index.row()]) if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class DuplicatesPage(QWidget):
@@ -24,11 +41,13 @@ class DuplicatesPage(QWidget):
 
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         super().__init__()
-        self._session = session
-        self._job: Job | None = None
+        self._finding = LatestJob(session.analyst)
         self._is_stale = True
-        self.groups: list[list[Copy]] = []
-        self.list, self.count = QListWidget(), label(style="strong")
+        self._groups = _GroupList(self)
+        self.list, self.count = QListView(), label(style="strong")
+        self.list.setObjectName("groups")
+        self.list.setModel(self._groups)
+        self.list.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.list.setAccessibleName("Groups of copies")
         self.list.setUniformItemSizes(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -49,11 +68,15 @@ class DuplicatesPage(QWidget):
         self.setLayout(column(self._stack))
         self.setFocusProxy(self.list)
 
-        self.list.currentRowChanged.connect(self._show_group)
+        self.list.selectionModel().currentChanged.connect(self._show_group)
         self.grid.selectionModel().currentChanged.connect(self._show_pair)
         self.grid.similar_wanted.connect(lambda item: self.search_wanted.emit(Subject(item=item)))
         self.pair.search_wanted.connect(self.search_wanted)
         session.ended.connect(self._go_stale)
+
+    @property
+    def groups(self) -> list[list[Copy]]:
+        return self._groups.groups
 
     def showEvent(self, event: QShowEvent) -> None:
         if self._is_stale:
@@ -73,42 +96,38 @@ class DuplicatesPage(QWidget):
             if not job.is_cancelled:
                 self.empty.detail.setText(steps[-1].text)
 
-        if self._job:
-            self._job.cancel()
         self._is_stale = False
         again = "Look again", self._find
         self._say("Looking for copies", "", ("Cancel", cancel))
-        job = self._job = Job(
+        job = Job(
             lambda searcher: find_duplicates(searcher.db),
             done=self._show_groups,
             failed=lambda reason: self._say("The search for copies failed", reason, again),
             progress=show_progress,
         )
-        self._session.analyst.submit(job)
+        self._finding.submit(job)
 
     def _say(self, heading: str, detail: str, step: tuple | None = None) -> None:
         self.empty.say(heading, detail, step)
         self._stack.setCurrentWidget(self.empty)
 
     def _show_groups(self, groups: list[list[Copy]]) -> None:
-        self.list.clear()
-        self.groups = groups
+        self._groups.show_groups(groups)
         if not groups:
             self._say("No duplicates", "No two videos or photos indexed for scenes show the same.")
             return
         self._stack.setCurrentWidget(self._found)
         self.count.setText(f"{count_of(len(groups), 'group')} of copies")
-        self.list.addItems([_summary(group) for group in groups])
-        self.list.setCurrentRow(0)
+        self.list.setCurrentIndex(self._groups.index(0))
 
-    def _show_group(self, position: int) -> None:
-        if position >= 0:
-            group = self.groups[position]
+    def _show_group(self, index: QModelIndex) -> None:
+        if index.isValid():
+            group = self.groups[index.row()]
             self.copies.show_tiles([Tile(copy.item, note=copy.extent) for copy in group])
             self.grid.setCurrentIndex(self.copies.index(1))
 
     def _show_pair(self) -> None:
-        group, chosen = self.groups[self.list.currentRow()], self.grid.currentIndex().row()
+        group, chosen = self.groups[self.list.currentIndex().row()], self.grid.currentIndex().row()
         if chosen >= 0:
             self.pair.show_sides(_side(group[0]), _side(group[chosen or 1]))
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCompleter, QDialog, QLineEdit, QWidget
 
 from subspace_gui.library.database import Database
 from subspace_gui.library.namings import Decisions
-from subspace_gui.tasks import naming
+from subspace_gui.tasks import decisions
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import STRETCH, button, column, label, row
@@ -41,7 +41,7 @@ class Edits(QObject):
             before, summary = self._history.pop()
             self._session.sorter.submit(
                 Job(
-                    lambda searcher: naming.undo(searcher.db, before),
+                    lambda searcher: decisions.undo(searcher.db, before),
                     lambda _: self.made.emit(f"Undone: {summary}"),
                     self._fail,
                 )
@@ -57,7 +57,7 @@ class Edits(QObject):
         def name() -> None:
             if text := dialog.name.text().strip():
                 self.make(
-                    lambda db: naming.name_faces(db, face_ids, text), f"Named {faces} {text}."
+                    lambda db: decisions.name_faces(db, face_ids, text), f"Named {faces} {text}."
                 )
 
         dialog = NameDialog(self._session, f"Name {faces}", parent)

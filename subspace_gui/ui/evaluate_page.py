@@ -7,15 +7,15 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QProgressBar, QStackedWidget, QWidget
 
-from subspace_gui.errors import SubspaceError
 from subspace_gui.evaluation.results import Cell, Evaluation
 from subspace_gui.library import evaluations
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Progress, Task
 from subspace_gui.tasks import evaluating
+from subspace_gui.tasks.saving import TABLE_FORMATS
 from subspace_gui.tasks.search import Searcher
 from subspace_gui.ui.activity_bar import show_fraction
-from subspace_gui.ui.comparison_plots import ComparisonPlots
+from subspace_gui.ui.comparison_plots import PLOT_FORMATS, ComparisonPlots
 from subspace_gui.ui.desktop import choose_save_path
 from subspace_gui.ui.figures_table import FiguresTable
 from subspace_gui.ui.jobs import Job
@@ -87,16 +87,13 @@ class EvaluatePage(QWidget):
         if not (self.form.index or self.form.array_file):
             self.form.choose_source()
             return
-        try:
+        with self._session.showing_errors():
             plan, path = self.form.plan, self.form.array_file
-        except SubspaceError as error:
-            self._session.failed.emit(str(error))
-            return
-        index, features = self.form.index, self.form.features
-        if path:
-            self._submit(lambda _: evaluating.evaluate_array(path, features, plan))
-        else:
-            self._submit(lambda db: evaluating.evaluate_library(db, index, plan))
+            index, features = self.form.index, self.form.features
+            if path:
+                self._submit(lambda _: evaluating.evaluate_array(path, features, plan))
+            else:
+                self._submit(lambda db: evaluating.evaluate_library(db, index, plan))
 
     def _repeat(self) -> None:
         if earlier := self.outcome:
@@ -186,18 +183,12 @@ class EvaluatePage(QWidget):
             )
 
     def _export_figures(self) -> None:
-        outcome, formats = self.outcome, ("csv", "json")
-        if outcome and (
-            path := choose_save_path(self, "Export the figures", "evaluation", formats)
-        ):
-            self._trying(lambda: evaluating.export_evaluation(path, outcome))
+        path = choose_save_path(self, "Export the figures", "evaluation", TABLE_FORMATS)
+        if path and self.outcome:
+            with self._session.showing_errors():
+                evaluating.export_evaluation(path, self.outcome)
 
     def _export_plots(self) -> None:
-        if path := choose_save_path(self, "Export the plots", "evaluation", ("svg", "png")):
-            self._trying(lambda: self.plots.export(path))
-
-    def _trying(self, save: Callable[[], object]) -> None:
-        try:
-            save()
-        except SubspaceError as error:
-            self._session.failed.emit(str(error))
+        if path := choose_save_path(self, "Export the plots", "evaluation", PLOT_FORMATS):
+            with self._session.showing_errors():
+                self.plots.export(path)

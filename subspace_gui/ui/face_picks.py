@@ -12,7 +12,7 @@ from subspace_gui.boxes import same_face
 from subspace_gui.choices import FACES
 from subspace_gui.tasks.face_queries import face_boxes
 from subspace_gui.tasks.subjects import Subject
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.picture_view import Box
 from subspace_gui.ui.player import Player
 from subspace_gui.ui.session import Session
@@ -57,7 +57,7 @@ class FaceSpotter(QObject):
     ) -> None:
         super().__init__(player)
         self._session, self._player, self._picked = session, player, picked
-        self._job: Job | None = None
+        self._spotting = LatestJob(session.sorter)
         player.stood_still.connect(self._spot)
 
     def _spot(self, still: Subject) -> None:
@@ -67,15 +67,14 @@ class FaceSpotter(QObject):
             if view.image is image:
                 view.show_faces(faces, chosen)
 
-        if self._job:
-            self._job.cancel()
+        self._spotting.cancel()
         if not self._session.status.items[FACES]:
             return
         own = self._player.box_at(still.time or 0) if self._session.index == FACES else None
         chosen = list(picks_in(self._picked(), still).values())
         chosen = chosen or ([own] if own and own[2] * own[3] < 1 else [])
         show([])
-        self._job = self._session.sorter.submit(Job(lambda s: face_boxes(s.db, still), show))
+        self._spotting.submit(Job(lambda s: face_boxes(s.db, still), show))
 
 
 class FaceStrip(QWidget):

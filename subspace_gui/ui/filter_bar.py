@@ -21,10 +21,10 @@ from PySide6.QtWidgets import (
 
 from subspace_gui.choices import INDEXES
 from subspace_gui.library.items import Filter
-from subspace_gui.media.files import printable
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import icon
 from subspace_gui.ui.widgets import action, holder, row, tool_button
+from subspace_gui.wording import printable
 
 _TYPING_PAUSE_MILLISECONDS = 200
 _OTHER_FOLDER = "Another folder…"

@@ -142,6 +142,26 @@ class Worker(QObject):
         (job.cancelled if job.is_cancelled else ending)()
 
 
+class LatestJob:
+    """A place for one job at a time. A new one cancels the last, whose result is dropped."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._job: Job | None = None
+
+    @property
+    def is_pending(self) -> bool:
+        return self._job in self._worker.jobs
+
+    def submit(self, job: Job) -> None:
+        self.cancel()
+        self._job = self._worker.submit(job)
+
+    def cancel(self) -> None:
+        if self._job:
+            self._job.cancel()
+
+
 def _report_bug(job: Job, error: Exception) -> None:
     job.failed("Something unexpected went wrong.")
     sys.excepthook(type(error), error, error.__traceback__)

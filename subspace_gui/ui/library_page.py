@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QStacke
 
 from subspace_gui.library import items, spaces
 from subspace_gui.library.items import Filter
-from subspace_gui.media.files import media_type, printable
+from subspace_gui.media.files import media_type
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.search import Searcher
 from subspace_gui.ui.face_models_bar import faces_wait
 from subspace_gui.ui.filter_bar import FilterBar, IndexSwitch
 from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import icon
 from subspace_gui.ui.tile_grid import TileGrid
@@ -35,7 +35,7 @@ from subspace_gui.ui.widgets import (
     row,
     tool_button,
 )
-from subspace_gui.wording import count_of
+from subspace_gui.wording import count_of, printable
 
 
 class FolderList(Card):
@@ -111,7 +111,7 @@ class LibraryPage(QWidget):
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         super().__init__()
         self._session = session
-        self._listing: Job | None = None
+        self._listing = LatestJob(session.browser)
         self.items = ItemModel(session.browser, self)
         self.grid = TileGrid(self.items, thumbnails, "Items")
         self.grid.clicked.connect(self.grid.find_similar.trigger)
@@ -148,9 +148,7 @@ class LibraryPage(QWidget):
             ]
             return np.concatenate([np.empty(0, int), *found])
 
-        if self._listing:
-            self._listing.cancel()
-        self._listing = self._session.browser.submit(Job(work, self._show_items))
+        self._listing.submit(Job(work, self._show_items))
 
     def _show_items(self, ids: np.ndarray) -> None:
         self.items.show_ids(ids)

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from subspace_gui.media.files import printable
 from subspace_gui.ui.about import AboutDialog, ShortcutList
 from subspace_gui.ui.preferences import recent_libraries
 from subspace_gui.ui.settings_dialog import SettingsDialog
 from subspace_gui.ui.widgets import action
 from subspace_gui.ui.workspace import PAGE_NAMES
+from subspace_gui.wording import printable
 
 if TYPE_CHECKING:
     from subspace_gui.ui.window import MainWindow

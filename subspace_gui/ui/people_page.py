@@ -1,5 +1,6 @@
 """The People page: who is in the library, grouped automatically and named by the user."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from subspace_gui.ui.desktop import choose_save_path
 from subspace_gui.ui.edits import Edits
 from subspace_gui.ui.face_models_bar import FaceModelsBar, faces_wait
 from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.people_list import Loners, PeopleList, listed
 from subspace_gui.ui.person_pane import PersonPane
 from subspace_gui.ui.session import Session
@@ -46,8 +47,8 @@ class PeoplePage(QWidget):
         super().__init__()
         self._session, self._edits = session, edits
         self._everyone: list[Person] = []
-        self._listing: Job | None = None
-        self._grouping: Job | None = None
+        self._listing = LatestJob(session.sorter)
+        self._grouping = LatestJob(session.analyst)
         self.list, self.pane = (
             PeopleList(session.browser, thumbnails),
             PersonPane(session, edits, thumbnails),
@@ -121,24 +122,28 @@ class PeoplePage(QWidget):
             return
         self._list_people()
         self.undo.setEnabled(self._edits.can_undo)
-        if self._grouping not in self._session.analyst.jobs:
-            job = Job(_group, self._after_grouping, self._say_why_not, progress=self._show_progress)
-            self._grouping = self._session.analyst.submit(job)
+        if not self._grouping.is_pending:
+            self._group(lambda searcher: searcher.people.group_if_due())
+
+    def _group(self, work: Callable[[Searcher], Task[bool]]) -> None:
+        job = Job(work, self._after_grouping, self._say_why_not, progress=self._show_progress)
+        self._grouping.submit(job)
 
     def _list_people(self) -> None:
-        if self._listing:
-            self._listing.cancel()
-        job = Job(
-            lambda s: (s.people.everyone(), faces.strictness(s.db)), self._take, self._say_why_not
+        self._listing.submit(
+            Job(
+                lambda s: (s.people.everyone(), faces.strictness(s.db)),
+                self._take,
+                self._say_why_not,
+            )
         )
-        self._listing = self._session.sorter.submit(job)
 
     def _after_grouping(self, has_grouped: bool) -> None:
         if has_grouped:
             self._refresh()
 
     def _show_progress(self, steps: list[Progress]) -> None:
-        self.count.setText(f"Grouping faces, {steps[-1].fraction:.0%}")
+        self.count.setText(f"{steps[-1].stage}, {steps[-1].fraction:.0%}")
 
     def _take(self, answer: tuple[list[Person], int]) -> None:
         self._everyone, level = answer
@@ -189,12 +194,9 @@ class PeoplePage(QWidget):
         def work(searcher: Searcher) -> Task[bool]:
             with searcher.db.transaction():
                 faces.set_strictness(searcher.db, level)
-            return _group(searcher)
+            return searcher.people.group_if_due()
 
-        if self._grouping:
-            self._grouping.cancel()
-        job = Job(work, self._after_grouping, self._say_why_not, progress=self._show_progress)
-        self._grouping = self._session.analyst.submit(job)
+        self._group(work)
 
     def _learn(self) -> None:
         def show(report: TeachingReport) -> str:
@@ -216,10 +218,6 @@ class PeoplePage(QWidget):
         self._session.write(
             lambda db: export_names(db, Searcher(db).people, target), lambda report: report.summary
         )
-
-
-def _group(searcher: Searcher) -> Task[bool]:
-    return searcher.people.group_if_due()
 
 
 def _row_of(person: Person, people: list[Person]) -> int | None:

@@ -7,13 +7,13 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from subspace_gui.library import items
-from subspace_gui.tasks import forgetting, naming
+from subspace_gui.tasks import decisions, forgetting
 from subspace_gui.tasks.people import Person
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.edits import Edits, NameField
 from subspace_gui.ui.face_grid import FaceGrid
 from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.people_list import Loners, person_title
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import (
@@ -41,7 +41,7 @@ class PersonPane(QWidget):
         super().__init__()
         self._session, self._edits = session, edits
         self._people: list[Person] = []
-        self._suggesting: Job | None = None
+        self._suggesting = LatestJob(session.sorter)
         self._is_renaming = False
         self.name, self._title = NameField(session), ElidedLabel("title")
         self.name.setObjectName("name")
@@ -110,11 +110,10 @@ class PersonPane(QWidget):
         self.faces.show_faces(shown)
         if not is_same:
             self._show_suggestions(_NO_FACES)
-        if self._suggesting:
-            self._suggesting.cancel()
+        self._suggesting.cancel()
         if person and is_one_person:
             job = Job(lambda s: s.people.suggestions(person), self._show_suggestions)
-            self._suggesting = self._session.sorter.submit(job)
+            self._suggesting.submit(job)
         self._enable_commands()
 
     def _show_suggestions(self, ids: np.ndarray) -> None:
@@ -158,27 +157,29 @@ class PersonPane(QWidget):
             self.name.setModified(False)
             faces = count_of(len(person.face_ids), "face")
             summary = f"Named {faces} {name}." if name else f"Took the name from {faces}."
-            self._edits.make(lambda db: naming.rename(db, person, name), summary)
+            self._edits.make(lambda db: decisions.rename(db, person, name), summary)
 
     def _merge(self) -> None:
         people = self._people
-        self._edits.make(lambda db: naming.merge(db, people), f"Merged {len(people)} people.")
+        self._edits.make(lambda db: decisions.merge(db, people), f"Merged {len(people)} people.")
 
     def _hide(self) -> None:
         people, hides = self._people, not all(person.hidden for person in self._people)
         who = person_title(people[0]) if len(people) == 1 else f"{len(people)} people"
         summary = f"{'Hid' if hides else 'Showing'} {who}."
-        self._edits.make(lambda db: naming.hide(db, people, hides), summary)
+        self._edits.make(lambda db: decisions.hide(db, people, hides), summary)
 
     def _split(self) -> None:
         person, ids = self._people[0], self.faces.selected_ids
         summary = f"Split off {count_of(len(ids), 'face')}."
-        self._edits.make(lambda db: naming.split(db, person, ids), summary)
+        self._edits.make(lambda db: decisions.split(db, person, ids), summary)
 
     def _judge(self, grid: FaceGrid, are_theirs: bool) -> None:
         person, ids = self._people[0], grid.selected_ids or grid.ids.tolist()
         summary = f"{'Accepted' if are_theirs else 'Rejected'} {count_of(len(ids), 'face')}."
-        self._edits.make(lambda db: naming.judge(db, person, ids, are_theirs=are_theirs), summary)
+        self._edits.make(
+            lambda db: decisions.judge(db, person, ids, are_theirs=are_theirs), summary
+        )
 
     def _confirm_forgetting(self) -> None:
         person = self._people[0]

@@ -21,10 +21,10 @@ from subspace_gui.evaluation.plan import USUAL_METHODS, Plan
 from subspace_gui.evaluation.results import Evaluation
 from subspace_gui.features.describers import describer_named
 from subspace_gui.hashing.settings import BASELINE_TITLES, LIMITS, METHOD_TITLES
-from subspace_gui.media.files import printable
 from subspace_gui.tasks.readiness import missing_megabytes
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import GAP, STRETCH, choice, column, label
+from subspace_gui.wording import printable
 
 _VARIANTS = {"ours": "With our changes", "printed": "As printed", "both": "Both"}
 

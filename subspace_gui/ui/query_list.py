@@ -5,8 +5,8 @@ from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from subspace_gui.evaluation.results import Cell, Evaluation
-from subspace_gui.tasks.evaluating import Outcome, Shown, worst_queries
 from subspace_gui.tasks.subjects import Subject
+from subspace_gui.tasks.worst_queries import QueryOutcome, Shown, worst_queries
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets import STRETCH, button, column, label, row
@@ -22,7 +22,7 @@ class QueryList(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Queries")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[QueryOutcome] = []
         self._total, self._can_search = len(cell.queries), outcome.array_file is None
         self.table, self._note = QTreeWidget(), label("Loading…", "muted")
         self.table.setAccessibleName("Queries, worst first")
@@ -47,7 +47,7 @@ class QueryList(QDialog):
         session.sorter.submit(job)
         self.open()
 
-    def _show(self, outcomes: list[Outcome]) -> None:
+    def _show(self, outcomes: list[QueryOutcome]) -> None:
         self.outcomes = outcomes
         hint = " Double-click a picture to search with it." * self._can_search
         self._note.setText(f"The worst {len(outcomes):,} of {self._total:,}.{hint}")

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout
+from PySide6.QtWidgets import QFileDialog, QFormLayout
 
-from subspace_gui.media.files import printable
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.drops import MEDIA_FILTER
 from subspace_gui.ui.face_picks import FaceStrip
@@ -20,12 +19,13 @@ from subspace_gui.ui.widgets import (
     ElidedLabel,
     action,
     button,
+    choice,
     column,
     label,
     row,
     tool_button,
 )
-from subspace_gui.wording import timecode
+from subspace_gui.wording import printable, timecode
 
 _RANKINGS = {
     None: "Automatic",
@@ -74,16 +74,12 @@ class QueryPane(Card):
         self.back = action(self, "Back", "caret-left", lambda: self.history_step.emit(-1))
         self.forward = action(self, "Forward", "caret-right", lambda: self.history_step.emit(1))
 
-        self.ranking, self.top = QComboBox(), QComboBox()
-        for ranking, text in _RANKINGS.items():
-            self.ranking.addItem(text, ranking)
-        for top in (20, 50, 100, 200):
-            self.top.addItem(f"{top} hits", top)
-        self.top.setCurrentIndex(1)
+        self.ranking = choice(_RANKINGS, None)
+        self.top = choice({top: f"{top} hits" for top in (20, 50, 100, 200)}, 50)
         form = QFormLayout()
-        for text, choice in (("Rank by", self.ranking), ("Show", self.top)):
-            form.addRow(text, choice)
-            choice.currentIndexChanged.connect(self.options_changed)
+        for text, box in (("Rank by", self.ranking), ("Show", self.top)):
+            form.addRow(text, box)
+            box.currentIndexChanged.connect(self.options_changed)
 
         history = row(tool_button(self.back), tool_button(self.forward), gap=0)
         self.fill(

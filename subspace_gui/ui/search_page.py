@@ -8,13 +8,13 @@ from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from subspace_gui.choices import FACES
-from subspace_gui.errors import SubspaceError
 from subspace_gui.library import marks
 from subspace_gui.library.items import Filter
-from subspace_gui.tasks.export import export_hits
+from subspace_gui.tasks.hit_export import export_hits
 from subspace_gui.tasks.hits import Results
 from subspace_gui.tasks.precision import Precision, measure_precision
 from subspace_gui.tasks.queries import Query, make_query
+from subspace_gui.tasks.saving import TABLE_FORMATS
 from subspace_gui.tasks.search import Searcher, SearchOptions
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui.desktop import choose_save_path
@@ -22,7 +22,7 @@ from subspace_gui.ui.edits import Edits
 from subspace_gui.ui.face_picks import FaceSpotter, toggled, without
 from subspace_gui.ui.filter_bar import FilterBar
 from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.jobs import Job
+from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.plots import PrecisionPlots
 from subspace_gui.ui.preview_pane import PreviewPane, preview_end
 from subspace_gui.ui.query_pane import QueryPane
@@ -57,7 +57,8 @@ class SearchPage(QWidget):
         self._query: Query | None = None
         self._searched_index = session.index
         self.results: Results | None = None
-        self._jobs: dict[str, Job] = {}
+        self._searching, self._comparing = LatestJob(session.searcher), LatestJob(session.searcher)
+        self._measuring = LatestJob(session.measurer)
 
         self.query_pane = QueryPane(session, thumbnails)
         self.hits = ListedTiles(self)
@@ -168,12 +169,6 @@ class SearchPage(QWidget):
         if self._is_stale:
             self._search_again()
 
-    def _submit(self, name: str, job: Job) -> None:
-        """A job replaces the last one of its name, whose result is dropped."""
-        if name in self._jobs:
-            self._jobs[name].cancel()
-        self._jobs[name] = self._session.searcher.submit(job)
-
     def _options(self) -> SearchOptions:
         pane = self.query_pane
         return SearchOptions(
@@ -191,11 +186,10 @@ class SearchPage(QWidget):
             query = known or make_query(searcher.db, subject, index, worker.checkpoint)
             return query, searcher.search(query, options)
 
-        for job in self._jobs.values():
+        for job in (self._comparing, self._measuring):
             job.cancel()
         self.summary.setText("Searching…")
-        self._submit(
-            "search",
+        self._searching.submit(
             Job(
                 work,
                 done=lambda answer: self._show_results(answer[0], answer[1], keep_selection),
@@ -247,7 +241,7 @@ class SearchPage(QWidget):
         query, options, results = self._query, self._options(), self.results
         if query and results:
             job = Job(lambda s: measure_precision(s, query, options, results), self._show_precision)
-            self._submit("precision", job)
+            self._measuring.submit(job)
 
     def _show_precision(self, precision: Precision) -> None:
         self.plots.show_precision(precision)
@@ -261,7 +255,7 @@ class SearchPage(QWidget):
             self.preview.show_hit(tile.hit, self.results.hits)
             self.preview.show_mark(tile.mark)
             job = Job(lambda s: s.compare(query, tile.item), self.preview.show_comparison)
-            self._submit("compare", job)
+            self._comparing.submit(job)
 
     def _compare(self) -> None:
         if (tile := self.grid.current_tile) and (hit := tile.hit):
@@ -282,11 +276,9 @@ class SearchPage(QWidget):
         if not self.results:
             return
         answers = [(self.query_pane.name.text(), self.results.hits)]
-        if path := choose_save_path(self, "Export the hits", "hits", ("csv", "json")):
-            try:
+        if path := choose_save_path(self, "Export the hits", "hits", TABLE_FORMATS):
+            with self._session.showing_errors():
                 export_hits(path, answers)
-            except SubspaceError as error:
-                self._session.failed.emit(str(error))
 
     def _mark(self, is_right: bool | None) -> None:
         tile, query = self.grid.current_tile, self._query
@@ -296,5 +288,5 @@ class SearchPage(QWidget):
                 with searcher.db.transaction():
                     marks.set_mark(searcher.db, query.key, tile.item, is_right)
 
-            self._session.searcher.submit(Job(work, failed=self.summary.setText))
+            self._session.measurer.submit(Job(work, failed=self.summary.setText))
             self._measure()

@@ -1,13 +1,14 @@
 """An open library as the window sees it: its workers, its status and what it is busy with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from subspace_gui.choices import INDEXES, SCENES
-from subspace_gui.errors import LibraryBusy
+from subspace_gui.errors import LibraryBusy, SubspaceError
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import Database, plain_errors
 from subspace_gui.library.opening import connect
@@ -43,19 +44,18 @@ class Session(QObject):
     def __init__(self, folder: Path, parent: QObject, *, create: bool) -> None:
         super().__init__(parent)
         self.folder = folder.absolute()
-        db = connect(folder, create=create)
-        try:
-            with plain_errors(folder):
-                self.status = library_status(db)
-        finally:
-            db.close()
+        with closing(connect(folder, create=create)) as db, plain_errors(folder):
+            self.status = library_status(db)
         self.index = SCENES
         self._follow_filled_index()
         # Separate workers, so that neither an import nor a slow search holds the thumbnails up.
         self.writer = Worker(folder, self)
         self.searcher = Worker(folder, self, interrupts_sql=True)
+        self.measurer = Worker(folder, self, interrupts_sql=True)
+        """For a query's marks and its precision, which can take an exact search."""
         self.browser = Worker(folder, self, interrupts_sql=True)
         self.analyst = Worker(folder, self, interrupts_sql=True)
+        """For finding duplicates and grouping faces."""
         self.sorter = Worker(folder, self)
         """For people: lists, suggestions, the user's decisions, and the faces in a preview."""
         self.evaluator = Worker(folder, self)
@@ -77,6 +77,14 @@ class Session(QObject):
     def cancel_work(self) -> None:
         self.writer.cancel_all()
         self.evaluator.cancel_all()
+
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """For work that is quick enough for the GUI thread."""
+        try:
+            yield
+        except SubspaceError as error:
+            self.failed.emit(str(error))
 
     def show_index(self, index: str) -> None:
         if index != self.index:

@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QFormLayout, QLineEdit, QWidget
 
 from subspace_gui.features.models import user_folder
-from subspace_gui.media.files import printable
 from subspace_gui.threads import available_cores
 from subspace_gui.ui.preferences import apply_preferences, preferences
 from subspace_gui.ui.theme import THEMES, apply_theme
 from subspace_gui.ui.widgets import STRETCH, button, choice, column, label, row
+from subspace_gui.wording import printable
 
 
 class SettingsDialog(QDialog):
@@ -23,8 +23,7 @@ class SettingsDialog(QDialog):
             {name: name.capitalize() for name in THEMES}, str(saved.value("theme", "system"))
         )
         counts = {"": f"All {most}", **{str(n): str(n) for n in range(1, most)}}
-        cores = str(saved.value("cores", ""))
-        self.cores = choice(counts, cores if cores in counts else "")
+        self.cores = choice(counts, str(saved.value("cores", "")))
         self.models = QLineEdit(str(saved.value("models", "")), clearButtonEnabled=True)
         self.models.setAccessibleName("Models folder")
         self.models.setPlaceholderText(printable(user_folder()))

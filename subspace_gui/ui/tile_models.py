@@ -9,12 +9,11 @@ from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QStringL
 
 from subspace_gui.library import items
 from subspace_gui.library.items import Item
-from subspace_gui.media.files import printable
 from subspace_gui.records import Kind
 from subspace_gui.tasks.hits import Hit
 from subspace_gui.ui.jobs import Job, Worker
 from subspace_gui.ui.widgets import plain_tooltip
-from subspace_gui.wording import count_of, time_range
+from subspace_gui.wording import count_of, printable, time_range
 
 _PAGE = 128
 _KEPT_PAGES = 16

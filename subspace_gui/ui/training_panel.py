@@ -4,7 +4,6 @@ import numpy as np
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
-    QComboBox,
     QDoubleSpinBox,
     QFormLayout,
     QProgressBar,
@@ -17,7 +16,7 @@ from subspace_gui.ui.activity_bar import show_fraction
 from subspace_gui.ui.plots import Plot
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.theme import icon
-from subspace_gui.ui.widgets import STRETCH, Card, action, button, label, row, tool_button
+from subspace_gui.ui.widgets import STRETCH, Card, action, button, choice, label, row, tool_button
 
 _CODE_LENGTHS = (16, 32, 64, 96, 128, 256, 512)
 # The setting, its caption, and the start of the names of the methods that use it.
@@ -38,11 +37,8 @@ class TrainingPanel(Card):
         self.losses: list[float] = []
         self.state = label(style="muted", wrap=True)
 
-        self.method, self.bits = QComboBox(), QComboBox()
-        for method, title in METHOD_TITLES.items():
-            self.method.addItem(title, method)
-        for bits in _CODE_LENGTHS:
-            self.bits.addItem(f"{bits} bits", bits)
+        self.method = choice(METHOD_TITLES, TrainingSettings.method)
+        self.bits = choice({bits: f"{bits} bits" for bits in _CODE_LENGTHS}, TrainingSettings.bits)
         self._form = QFormLayout()
         self._form.addRow("Method", self.method)
         self._form.addRow("Code length", self.bits)

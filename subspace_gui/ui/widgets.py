@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
@@ -20,8 +21,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from subspace_gui.media.files import printable
 from subspace_gui.ui.theme import icon
+from subspace_gui.wording import printable
 
 GAP = 8
 STRETCH = None
@@ -166,12 +167,12 @@ def button(
     return made
 
 
-def choice(options: dict[str, str], default: str) -> QComboBox:
+def choice(options: dict[Any, str], default: object) -> QComboBox:
     """`options` holds the text for each value."""
     made = QComboBox()
     for value, text in options.items():
         made.addItem(text, value)
-    made.setCurrentIndex(made.findData(default))
+    made.setCurrentIndex(max(0, made.findData(default)))
     return made
 
 

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMenu, QWi
 
 from subspace_gui.errors import SubspaceError
 from subspace_gui.library.opening import is_library
-from subspace_gui.media.files import printable
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui import drops
 from subspace_gui.ui.menus import Menus
@@ -24,6 +23,7 @@ from subspace_gui.ui.session import Session
 from subspace_gui.ui.watcher import Watcher
 from subspace_gui.ui.widgets import button, label
 from subspace_gui.ui.workspace import Workspace
+from subspace_gui.wording import printable
 
 
 class MainWindow(QMainWindow):

@@ -165,6 +165,6 @@ def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path):
     user.add(qtbot, window, write_video(tmp_path / "part.mp4", shots(5)))
     tabs.setCurrentIndex(DUPLICATES_TAB)
     user.settle(qtbot, window)
-    assert page.list.item(0).text() == "part.mp4\n2 videos share 0:03"
+    assert page.list.model().index(0).data() == "part.mp4\n2 videos share 0:03"
     assert page.copies.tile(1).item.file.name == "clip2.mp4"
     qtbot.waitUntil(lambda: page.pair.players[1].timeline.position > 3.2)

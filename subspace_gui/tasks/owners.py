@@ -1,19 +1,12 @@
 """Whose each face is, as far as anyone has said."""
 
-import unicodedata
-
 import numpy as np
 
 from subspace_gui.features.describers import face_describer_for
 from subspace_gui.library import faces, labels
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
-from subspace_gui.media.files import printable
 from subspace_gui.rows import dots, group_sums
-
-
-def clean_name(name: str) -> str | None:
-    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split())) or None
 
 
 def owners(db: Database, table: FaceTable) -> np.ndarray:
