@@ -1,4 +1,4 @@
-"""A refined query beside an exact BLAS scan, and beside faiss's indexes. Part of `scale`."""
+"""A refined query beside an exact BLAS scan, and beside faiss's indexes."""
 
 import time
 from functools import reduce
@@ -15,7 +15,7 @@ from subspace_gui.tasks.candidates import candidates, compare, query_parts, shor
 from subspace_gui.tasks.code_cache import CodeCache
 from subspace_gui.tasks.queries import Query
 from subspace_gui.tasks.search import Searcher, SearchOptions
-from tests.benchmarks.libraries import FRAMES
+from tests.benchmarks.scale.libraries import FRAMES
 
 QUERIES = 100
 

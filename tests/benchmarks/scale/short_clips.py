@@ -1,4 +1,4 @@
-"""The CPU time of importing many short clips, beside just decoding them. Part of `scale`."""
+"""The CPU time of importing many short clips, beside just decoding them."""
 
 import shutil
 import sys
