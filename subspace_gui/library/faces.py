@@ -46,31 +46,26 @@ class FaceTable:
         return np.searchsorted(self.item_ids, item_ids[np.isin(item_ids, self.item_ids)])
 
 
-def load_face_table(db: Database, space: Space) -> FaceTable:
+def load_face_table(db: Database, space: Space, item_ids: np.ndarray) -> FaceTable:
+    """`item_ids` are sorted, and at least one."""
     n_features = space.describer.n_features
-    cursor = db.execute(
-        "SELECT item_id, is_clear, file_id, coalesce(start, 0), coalesce(end, 1), vectors"
-        " FROM pieces CROSS JOIN frames ON piece_id = pieces.id"
-        " WHERE space_id = ? AND item_id IS NOT NULL",
-        (space.id,),
-    )
-    facts, means = [], []
-    while rows := cursor.fetchmany(_BATCH):
-        blobs = [row[5] for row in rows]
-        means.append(
-            group_means(
-                unpack_vectors(blobs, n_features), groups_of(vector_counts(blobs, n_features))
-            )
+    means, facts = np.empty((len(item_ids), n_features), np.float32), []
+    for begin in range(0, len(item_ids), _BATCH):
+        rows = db.execute(
+            "SELECT key, is_clear, file_id, coalesce(start, 0), coalesce(end, 1), vectors"
+            " FROM json_each(?) CROSS JOIN pieces ON item_id = value"
+            " CROSS JOIN frames ON piece_id = pieces.id",
+            (id_list(item_ids[begin : begin + _BATCH]),),
         )
-        facts.append(np.array([row[:5] for row in rows], float))
-    owners, is_clear, file_ids, starts, ends = np.concatenate(facts).T
-    item_ids, rows_of_pieces = np.unique(owners, return_inverse=True)
+        positions, *columns, blobs = zip(*rows, strict=True)
+        frames, counts = unpack_vectors(blobs, n_features), vector_counts(blobs, n_features)
+        by_piece = group_means(frames, groups_of(counts))
+        means[begin : begin + _BATCH] = group_means(by_piece, np.array(positions))
+        facts.append(np.array([np.add(positions, begin), *columns], float))
+    owners, is_clear, *places = np.hstack(facts)
+    owners = owners.astype(int)
     return FaceTable(
-        space,
-        item_ids.astype(int),
-        group_means(np.concatenate(means), rows_of_pieces),
-        np.bincount(rows_of_pieces, is_clear) > 0,
-        _moments(rows_of_pieces, file_ids, starts, ends),
+        space, item_ids, means, np.bincount(owners, is_clear) > 0, _moments(owners, *places)
     )
 
 

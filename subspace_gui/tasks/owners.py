@@ -6,6 +6,7 @@ from subspace_gui.features.describers import face_describer_for
 from subspace_gui.library import faces, labels
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
+from subspace_gui.library.spaces import Space
 from subspace_gui.rows import dots, group_sums
 
 
@@ -30,9 +31,11 @@ def owners(db: Database, table: FaceTable) -> np.ndarray:
     return found
 
 
-def named_faces(db: Database, table: FaceTable) -> dict[int, list[int]]:
+def named_faces(db: Database, space: Space) -> dict[int, list[int]]:
     """The label of each face whose person has a name, by item id."""
-    known = labels.all_labels(db)
+    if not len(labelled := np.unique(faces.face_labels(db, space.id)[:, 0])):
+        return {}
+    table, known = faces.load_face_table(db, space, labelled), labels.all_labels(db)
     pairs = zip(table.item_ids.tolist(), owners(db, table).tolist(), strict=True)
     return {item_id: [label] for item_id, label in pairs if label and known[label][0] is not None}
 

@@ -9,7 +9,7 @@ from subspace_gui.errors import SubspaceError
 from subspace_gui.features.describers import face_describer_for
 from subspace_gui.features.linkage import group_faces
 from subspace_gui.hashing import hamming
-from subspace_gui.library import faces, hashers, labels, spaces
+from subspace_gui.library import faces, hashers, items, labels, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
 from subspace_gui.progress import Task
@@ -130,7 +130,8 @@ class People:
     def _tables(self) -> list[FaceTable]:
         kept = {table.space: table for table in self._loaded}
         self._loaded = [
-            kept.get(space) or faces.load_face_table(self._db, space)
+            kept.get(space)
+            or faces.load_face_table(self._db, space, items.item_ids(self._db, space.id))
             for space in spaces.filled_spaces(self._db, FACES)
         ]
         return self._loaded

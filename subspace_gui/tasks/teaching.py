@@ -9,7 +9,7 @@ from subspace_gui.errors import CannotTrain
 from subspace_gui.hashing import hamming
 from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library import faces, hashers, items, spaces, vectors
+from subspace_gui.library import hashers, items, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Task
@@ -46,7 +46,7 @@ def learn_names(db: Database) -> Task[TeachingReport]:
     with db.sole_writer():
         space = next(iter(spaces.filled_spaces(db, FACES)), None)
         with db.snapshot():
-            named = named_faces(db, faces.load_face_table(db, space)) if space else {}
+            named = named_faces(db, space) if space else {}
         if space is None or (count := len({own[0] for own in named.values()})) < 2:
             raise CannotTrain("Name at least two people first.")
         trial = yield from _trial(db, space, named)

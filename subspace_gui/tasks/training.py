@@ -13,7 +13,7 @@ from subspace_gui.hashing.hasher import TrainingSet
 from subspace_gui.hashing.methods import hasher_class
 from subspace_gui.hashing.sampling import choose_training_set
 from subspace_gui.hashing.settings import METHOD_TITLES, TrainingSettings
-from subspace_gui.library import faces, hashers, items, labels, rough_bases, spaces, vectors
+from subspace_gui.library import hashers, items, labels, rough_bases, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
@@ -105,7 +105,7 @@ def train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[
 def _labels_to_learn(db: Database, space: Space) -> dict[int, list[int]]:
     with db.snapshot():
         if space.describer.index == FACES:
-            named = named_faces(db, faces.load_face_table(db, space))
+            named = named_faces(db, space)
             if len({own[0] for own in named.values()}) > 1:
                 return named
         return labels.label_ids_by_item(db, space.id)

@@ -1,5 +1,6 @@
 """Running tasks off the GUI thread. Each worker has one thread and its own connection."""
 
+import ctypes
 import inspect
 import sys
 import time
@@ -131,7 +132,10 @@ class Worker(QObject):
                 self._delivery.emit(partial(job.progress, steps))
                 steps, last_sent, last_stage = [], time.monotonic(), step.stage
 
-        return finish(task, report)
+        try:
+            return finish(task, report)
+        finally:
+            _return_freed_memory()
 
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self._is_closed:
@@ -160,6 +164,12 @@ class LatestJob:
     def cancel(self) -> None:
         if self._job:
             self._job.cancel()
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep what a long task has freed, which can be gigabytes."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _report_bug(job: Job, error: Exception) -> None:

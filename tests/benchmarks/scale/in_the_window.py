@@ -16,10 +16,10 @@ from subspace_gui.evaluation.results import Evaluation
 from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui import people_page
-from subspace_gui.ui.application import prepare
+from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from subspace_gui.ui.workspace import DUPLICATES_TAB, EVALUATE_TAB, LIBRARY_TAB, PEOPLE_TAB
 from tests.benchmarks.scale.interfaces import NAME_PART, NAMES, private_megabytes
-from tests.benchmarks.window import is_idle, run_until, shown
+from tests.benchmarks.window import is_idle, run_until
 from tests.ui.user import click
 
 
@@ -111,9 +111,15 @@ def people(window, folder):
 
 def main(folder, index):
     began = time.perf_counter()
-    window = shown(folder)
-    report("open", time.perf_counter() - began)
+    window = open_window(folder)
+    window.show()
+    collect_on_this_thread(window)
     workspace = window.workspace
+    workspace.search(Subject((folder.with_name("photo.jpg"),)))
+    run_until(lambda: workspace.search_page.results)
+    window.repaint()
+    report("open and search", time.perf_counter() - began)
+    workspace.tabs.setCurrentIndex(LIBRARY_TAB)
     click_items(window)
     scroll(window)
     searching(window, folder, index)
