@@ -12,7 +12,7 @@ from subspace_gui.errors import SubspaceError
 from subspace_gui.evaluation.plan import Plan
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.library.database import plain_errors
-from subspace_gui.library.faces import Appearance, appearances
+from subspace_gui.library.faces import Appearance, appearances, appearances_of_groups
 from subspace_gui.library.items import Filter
 from subspace_gui.library.opening import connect
 from subspace_gui.progress import Progress, Result, Task, finish
@@ -140,10 +140,12 @@ class Library:
         people = self._searcher.people
         self._run(people.group_if_due(), on_progress)
         with plain_errors(self._db.folder):
-            return [
-                Group(each.id, each.name, each.hidden, appearances(self._db, each.face_ids))
-                for each in people.everyone()
-            ]
+            everyone = people.everyone()
+            found = appearances_of_groups(self._db, [each.face_ids for each in everyone])
+        return [
+            Group(each.id, each.name, each.hidden, faces)
+            for each, faces in zip(everyone, found, strict=True)
+        ]
 
     def suggestions(self, name: str) -> list[Appearance]:
         """Unnamed faces that may be this person's, likeliest first."""

@@ -71,3 +71,15 @@ def test_every_part_of_a_compilation_is_found_in_its_source(library, tmp_path):
     library.index(tmp_path / "media", train=False)
     starts = sorted([round(copy.start / 3) for copy in group] for group in library.duplicates())
     assert starts == [[place, shot] for place, shot in enumerate(order)]
+
+
+def test_sets_are_compared_by_their_files_and_arrays_are_left_out(library, tmp_path, rng):
+    write_video(tmp_path / "media/a.mp4", shots(0, 1))
+    write_video(tmp_path / "media/b.mp4", shots(0, 1))
+    for folder in ("one", "two"):
+        write_picture(tmp_path / f"media/{folder}/same.png", still(20))
+    write_picture(tmp_path / "media/one/other.png", still(21))
+    np.savez(tmp_path / "media/rows.npz", x=np.tile(rng.normal(size=3), (4, 1)))
+    library.index(tmp_path / "media", sets=True, train=False)
+    names = [[copy.path.name for copy in group] for group in library.duplicates()]
+    assert names == [["a.mp4", "b.mp4"], ["same.png", "same.png"]]

@@ -79,8 +79,8 @@ class Footage:
 
 def sketch_footage(
     batches: Iterable[StoredPieces], describer: Describer, total: int
-) -> Task[Footage | None]:
-    """Each file's pieces come together, in order of time. None if there are none."""
+) -> Task[Footage]:
+    """Each file's pieces come together, in order of time."""
     projection, mirror_signs = _projection(describer)
     sketches, facts, done = bytearray(), [], 0
     for batch in batches:
@@ -89,8 +89,6 @@ def sketch_footage(
         small *= 127 / np.maximum(np.abs(small).max(axis=1, keepdims=True), 1e-9)
         sketches += np.rint(small).astype(np.int8).data
         facts.append((batch.ids, batch.file_ids, batch.frame_counts, batch.ends, batch.times))
-    if not facts:
-        return None
     ids, file_ids, counts, ends, times = map(np.concatenate, zip(*facts, strict=True))
     is_first = np.diff(file_ids, prepend=-1) != 0
     files, lengths = np.cumsum(is_first) - 1, np.nan_to_num(ends[np.append(is_first[1:], True)])

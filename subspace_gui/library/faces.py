@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -10,6 +11,7 @@ import numpy as np
 from subspace_gui.library.blobs import (
     BOX_BYTES,
     id_list,
+    parse_ids,
     unpack_boxes,
     unpack_vectors,
     vector_counts,
@@ -108,7 +110,8 @@ def rejections(db: Database) -> np.ndarray:
 
 def stored_groups(db: Database, table: FaceTable) -> np.ndarray:
     """Each face's automatic group, or 0 if it has not been through grouping."""
-    rows = np.array(db.execute("SELECT * FROM face_groups").fetchall(), int).reshape(-1, 2)
+    query = "SELECT group_concat(item_id || ' ' || group_id, ' ') FROM face_groups"
+    rows = parse_ids(db.execute(query).fetchone()[0]).reshape(-1, 2)
     groups = np.zeros(len(table.item_ids), int)
     groups[table.rows_of(rows[:, 0])] = rows[np.isin(rows[:, 0], table.item_ids), 1]
     return groups
@@ -168,3 +171,14 @@ def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
         (BOX_BYTES, id_list(item_ids)),
     )
     return list(map(Appearance._make, rows))
+
+
+def appearances_of_groups(db: Database, groups: list[np.ndarray]) -> list[list[Appearance]]:
+    """They are read in the order of their ids, which in a large library is twice as fast."""
+    ids = np.concatenate([np.empty(0, int), *groups])
+    found = appearances(db, np.sort(ids))
+    found_ids = np.array([each.item_id for each in found], int)
+    firsts, beyond = (np.searchsorted(found_ids, ids, side) for side in ("left", "right"))
+    ordered = [found[row] for row in rows_in(firsts, beyond - firsts).tolist()]
+    edges = np.append(0, np.cumsum(beyond - firsts))[np.cumsum([0, *map(len, groups)])]
+    return [ordered[begin:end] for begin, end in pairwise(edges.tolist())]

@@ -19,6 +19,7 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
 from subspace_gui.library.spaces import Space
 from subspace_gui.progress import Progress, Task
+from subspace_gui.records import Kind
 from subspace_gui.wording import time_range
 
 # Two parts of a file are one if they share this much of what either covers.
@@ -68,7 +69,8 @@ def find_duplicates(db: Database) -> Task[list[list[Copy]]]:
     groups: list[list[Copy]] = []
     with db.snapshot():
         for space in spaces.filled_spaces(db, SCENES):
-            groups += yield from _groups_in(db, space)
+            if items.kinds_in(db, space.id) != {Kind.ROWS}:
+                groups += yield from _groups_in(db, space)
     for group in groups:
         group.sort(key=lambda copy: (not copy.is_whole, copy.path.parts, copy.start))
     groups = [group for group in groups if len(group) > 1]
@@ -80,8 +82,7 @@ def find_duplicates(db: Database) -> Task[list[list[Copy]]]:
 def _groups_in(db: Database, space: Space) -> Task[list[list[Copy]]]:
     describer, n_features = describer_for(space.describer), space.describer.n_features
     stored = vectors.media_pieces(db, space.id, n_features)
-    if not (footage := (yield from sketch_footage(stored, describer, space.item_count))):
-        return []
+    footage = yield from sketch_footage(stored, describer, space.item_count)
     is_photo, least = (footage.ends == footage.origins)[footage.piece_files], describer.copy_cosine
     pairs = yield from find_lookalikes(footage, np.flatnonzero(is_photo), least)
     overlaps = yield from copied_photos(
