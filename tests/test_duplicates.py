@@ -83,3 +83,14 @@ def test_sets_are_compared_by_their_files_and_arrays_are_left_out(library, tmp_p
     library.index(tmp_path / "media", sets=True, train=False)
     names = [[copy.path.name for copy in group] for group in library.duplicates()]
     assert names == [["a.mp4", "b.mp4"], ["same.png", "same.png"]]
+
+
+def test_takes_that_share_only_their_one_keyframe_are_no_copies(library, tmp_path):
+    for name, path in (
+        ("a", range(10, 100, 10)),
+        ("b", [10] + [60] * 10),
+        ("c", range(10, 100, 10)),
+    ):
+        write_video(tmp_path / f"media/{name}.mp4", take(path))
+    library.index(tmp_path / "media", sampling="quick", train=False)
+    assert [[copy.path.stem for copy in group] for group in library.duplicates()] == [["a", "c"]]

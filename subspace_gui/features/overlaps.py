@@ -17,6 +17,7 @@ from subspace_gui.threads import in_parallel
 
 # Two long copies have thousands of lookalikes, and the first few account for all the rest.
 _FIRST_TRIED = 16
+# Among more frames, more are alike by chance, so more are tried.
 _FRAMES_PER_LEAD = 3
 _MOST_LEADS = 4
 
@@ -62,27 +63,29 @@ def copied_stretches(
 
 
 def _compare(footage: Footage, copy_cosine: float, pairs: np.ndarray) -> list[Overlap]:
-    """The two frames that are most alike suggest the offset."""
-    firsts, counts = footage.piece_rows[pairs], footage.frame_counts(pairs)
-    rows = firsts[..., None] + np.minimum(np.arange(counts.max()), counts[..., None] - 1)
-    own, theirs = footage.frames(rows[:, 0]), footage.frames(rows[:, 1]).transpose(0, 2, 1)
-    tables = np.stack([own @ theirs, (own * footage.mirror_signs) @ theirs], axis=1)
-    by_frame = tables.transpose(0, 2, 1, 3).reshape(len(pairs), rows.shape[2], -1)
-    is_real = np.arange(rows.shape[2]) < counts[:, :1]
-    likeliest = np.argsort(-np.where(is_real, by_frame.max(axis=2), -1), kind="stable")
-    pair, place = np.nonzero(
-        np.arange(rows.shape[2]) < np.minimum(counts[:, :1] / _FRAMES_PER_LEAD, _MOST_LEADS)
-    )
-    own_frame = likeliest[pair, place]
-    is_mirrored, their_frame = np.divmod(by_frame[pair, own_frame].argmax(axis=1), rows.shape[2])
-    own_rows, files = firsts[pair, 0] + own_frame, footage.piece_files[pairs[pair]]
-    offsets = footage.clock[firsts[pair, 1] + their_frame] - footage.clock[own_rows]
-    leads = Leads(own_rows, files, offsets, is_mirrored > 0)
+    leads, is_likeliest = _leads(footage, pairs)
     # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
-    whole = leads._replace(offsets=footage.origins[files] @ [-1, 1])
-    gaps = np.abs(whole.offsets - offsets)
-    whole = whole.where((place == 0) & (gaps > 1e-3) & (gaps < 2 * LONGEST_SEGMENT))
+    whole = leads._replace(offsets=footage.origins[leads.files] @ [-1, 1])
+    gaps = np.abs(whole.offsets - leads.offsets)
+    whole = whole.where(is_likeliest & (gaps > 1e-3) & (gaps < 2 * LONGEST_SEGMENT))
     return follow(footage, Leads(*map(np.concatenate, zip(leads, whole, strict=True))), copy_cosine)
+
+
+def _leads(footage: Footage, pairs: np.ndarray) -> tuple[Leads, np.ndarray]:
+    """The frames of each pair that are most alike, and which lead is each pair's first."""
+    counts = footage.frame_counts(pairs)
+    places = np.arange(counts.max())
+    # Shorter pieces repeat their last frame.
+    rows = footage.piece_rows[pairs][..., None] + np.minimum(places, counts[..., None] - 1)
+    own, theirs = footage.frames(rows[:, 0]), footage.frames(rows[:, 1]).transpose(0, 2, 1)
+    tables = np.concatenate([own @ theirs, (own * footage.mirror_signs) @ theirs], axis=2)
+    best = np.where(places < counts[:, :1], tables.max(axis=2), -1)
+    pair, rank = np.nonzero(places < np.minimum(counts[:, :1] / _FRAMES_PER_LEAD, _MOST_LEADS))
+    own_place = np.argsort(-best, kind="stable")[pair, rank]
+    is_mirrored, their_place = np.divmod(tables[pair, own_place].argmax(axis=1), len(places))
+    own_rows = rows[pair, 0, own_place]
+    offsets = footage.clock[rows[pair, 1, their_place]] - footage.clock[own_rows]
+    return Leads(own_rows, footage.piece_files[pairs[pair]], offsets, is_mirrored > 0), rank == 0
 
 
 def _keep_best(footage: Footage, found: list[Overlap], kept: dict[int, list[Overlap]]) -> None:

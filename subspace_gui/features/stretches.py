@@ -15,6 +15,7 @@ FRAMES_AT_ONCE = 4000
 
 _FIRST_REACH = 3
 _SHORTEST = 2.5
+_SAME_LENGTH = 0.03
 # A mismatch shorter than this is a cut that the two samplings saw on different sides.
 _LONGEST_SLIP = 2.2
 # Two takes from a fixed camera look alike frame by frame; only in a copy does it all move alike.
@@ -100,8 +101,10 @@ def _compare(
     lead, starts, ends = lead[firsts], starts[firsts], ends[firsts + counts - 1]
     is_open = (begin > first)[lead] & (starts - edges(lead, begin[lead]) <= _LONGEST_SLIP)
     is_open |= (stop < beyond)[lead] & (edges(lead, stop[lead]) - ends <= _LONGEST_SLIP)
-    lengths = (footage.ends[leads.files] - footage.origins[leads.files]).min(axis=1)
-    is_long = ends - starts >= np.minimum(_SHORTEST, 0.8 * lengths)[lead]
+    lengths = (footage.ends[leads.files] - footage.origins[leads.files])[lead]
+    is_long = ends - starts >= np.minimum(_SHORTEST, 0.8 * lengths.min(axis=1))
+    # One keyframe says nothing of what happens next, so the files' lengths must speak for it.
+    is_long &= (counts > 1) | (np.ptp(lengths, axis=1) < _SAME_LENGTH)
     moments = clock[leads.rows[lead]]
     runs = np.flatnonzero((starts - 0.05 <= moments) & (moments <= ends) & (is_long | is_open))
 
@@ -130,7 +133,7 @@ def _judge(
     theirs -= group_means(theirs, runs)[runs]
     motion = mean(dots(own, own) + dots(theirs, theirs))
     agreement = 2 * mean(dots(own, theirs)) / np.maximum(motion, 1e-9)
-    is_same, is_fair = misfit <= noise / 4, agreement >= _FAIR_AGREEMENT
+    is_same, is_fair = misfit <= noise / np.where(counts > 1, 4, 8), agreement >= _FAIR_AGREEMENT
     is_clear, is_telling = agreement >= _CLEAR_AGREEMENT, counts >= _FRAMES_TO_TELL
     # Motion agrees less, even in a copy, if it is faster than the sampling or as faint as noise.
     is_excused = is_fair & is_telling & (is_between_frames | (motion < noise / 4))
