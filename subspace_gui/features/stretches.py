@@ -140,4 +140,5 @@ def _judge(
     # Two people can do the same exercise in step, but they differ in the same way in every frame.
     is_steadily_off = misfit - motion * (1 - agreement) / 2 > noise / 2
     moves_alike = (is_clear & is_telling) | ((is_clear | is_excused) & ~is_steadily_off)
-    return misfit, is_same | is_fair, np.where(motion < noise / 10, is_same, moves_alike)
+    is_copy = np.where(motion < noise / 10, is_same, moves_alike)
+    return misfit, is_copy | is_fair, is_copy
