@@ -39,11 +39,14 @@ def available_cores() -> int:
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the last task that needs it lifts it."""
+    """The limit is the whole process's, so it lasts until no task needs it.
+
+    threadpoolctl obeys only the thread that set a limit, so the helper sets and lifts them all.
+    """
     global _blas_limit_holders
     with _blas_limit_lock:
         if not _blas_limit_holders:
-            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+            _blas_limit.enter_context(_helper().submit(threadpool_limits, 1, "blas").result())
         _blas_limit_holders += 1
     try:
         yield
@@ -51,7 +54,7 @@ def one_blas_thread() -> Iterator[None]:
         with _blas_limit_lock:
             _blas_limit_holders -= 1
             if not _blas_limit_holders:
-                _blas_limit.close()
+                _helper().submit(_blas_limit.close).result()
 
 
 def blas_threads_for(n_rows: int) -> AbstractContextManager:

@@ -36,4 +36,4 @@ def printable(name: str | Path) -> str:
 
 def clean_name(name: str) -> str:
     """A label or a person's name, however it was typed or saved."""
-    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split()))
+    return unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()))

@@ -26,6 +26,7 @@ def test_planted_twins_are_found_through_cells_and_cells_of_cells(rng, monkeypat
     assert np.mean(positions[:5000, 1] == np.arange(5000, 10_000)) > 0.95
 
 
-def test_a_crowd_of_identical_vectors_all_find_each_other():
-    cosines, _ = finish(nearest_neighbours(unit_rows(np.ones((7000, 4))), 3, ""))
+def test_a_crowd_of_identical_vectors_hides_no_other_pair():
+    vectors = unit_rows(np.vstack([np.ones((7000, 4)), [[1, 1, 1, 0.5]] * 2]))
+    cosines, _ = finish(nearest_neighbours(vectors, 2, ""))
     assert cosines == pytest.approx(1)

@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from threadpoolctl import threadpool_info
 
@@ -28,3 +29,14 @@ def test_results_come_in_order_and_cancelling_drops_the_rest():
     next(task)
     task.close()
     assert len(done) < 500
+
+
+def test_a_limit_is_lifted_by_another_thread_than_the_one_that_set_it():
+    before = blas_threads()
+    first, second = one_blas_thread(), one_blas_thread()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        second.__enter__()
+        other.submit(first.__exit__, None, None, None).result()
+        second.__exit__(None, None, None)
+        assert blas_threads() == before

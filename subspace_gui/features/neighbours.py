@@ -32,7 +32,7 @@ class Neighbours(NamedTuple):
 
 
 def nearest_neighbours(vectors: np.ndarray, count: int, stage: str) -> Task[Neighbours]:
-    """Among unit `vectors`. Each is one of its own neighbours."""
+    """Among unit `vectors`. A vector counts as its own neighbour."""
     return _search(vectors, vectors, count, stage)
 
 
@@ -70,8 +70,10 @@ def _cells(
     centres = yield from _centres(vectors, stage)
     near = yield from _search(vectors, centres, _CELLS_PER_VECTOR, stage)
     own = near if queries is vectors else (yield from _search(queries, centres, 1, stage))
-    members = (_members(cells, len(centres)) for cells in (own.positions[:, :1], near.positions))
-    return list(zip(*members, strict=True))
+    # Those far from their centres come first, so that only a crowd is cut from a long list.
+    order = np.argsort(near.cosines[:, 0]).astype(np.int32)
+    lists = [order[rows] for rows in _members(near.positions[order], len(centres))]
+    return list(zip(_members(own.positions[:, :1], len(centres)), lists, strict=True))
 
 
 def _centres(vectors: np.ndarray, stage: str) -> Task[np.ndarray]:

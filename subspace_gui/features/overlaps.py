@@ -10,7 +10,7 @@ import numpy as np
 from subspace_gui.features.describer import Describer
 from subspace_gui.features.footage import Footage
 from subspace_gui.features.segments import LONGEST_SEGMENT
-from subspace_gui.features.stretches import FRAMES_AT_ONCE, Leads, Overlap, follow
+from subspace_gui.features.stretches import FRAMES_AT_ONCE, STAGE, Leads, Overlap, follow
 from subspace_gui.progress import Progress, Task
 from subspace_gui.rows import batches_by_cost, dots, starts_of
 from subspace_gui.threads import in_parallel
@@ -50,29 +50,23 @@ def copied_stretches(
     tried, limit = 0, _FIRST_TRIED
     while (is_due := (tried <= ranks) & (ranks < limit)).any():
         due = _unexplained(footage, pairs[is_due], kept) if kept else pairs[is_due]
-        # Pairs of one size make full tables.
-        sizes = footage.frame_counts(due).max(axis=1)
-        due = due[np.lexsort((due[:, 0], sizes))]
-        batches = [due[batch] for batch in batches_by_cost(np.sort(sizes), FRAMES_AT_ONCE)]
-        found = yield from in_parallel(
-            partial(_compare, footage, copy_cosine), batches, "Comparing videos"
-        )
-        _keep_best(footage, list(chain(*found)), kept)
+        if len(due):
+            leads = yield from _leads(footage, due)
+            _keep_best(footage, (yield from follow(footage, leads, copy_cosine)), kept)
         tried, limit = limit, 4 * limit
     return list(chain(*kept.values()))
 
 
-def _compare(footage: Footage, copy_cosine: float, pairs: np.ndarray) -> list[Overlap]:
-    leads, is_likeliest = _leads(footage, pairs)
-    # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
-    whole = leads._replace(offsets=footage.origins[leads.files] @ [-1, 1])
-    gaps = np.abs(whole.offsets - leads.offsets)
-    whole = whole.where(is_likeliest & (gaps > 1e-3) & (gaps < 2 * LONGEST_SEGMENT))
-    return follow(footage, Leads(*map(np.concatenate, zip(leads, whole, strict=True))), copy_cosine)
+def _leads(footage: Footage, pairs: np.ndarray) -> Task[Leads]:
+    # Pairs of one size make full tables.
+    sizes = footage.frame_counts(pairs).max(axis=1)
+    pairs = pairs[np.lexsort((pairs[:, 0], sizes))]
+    batches = [pairs[batch] for batch in batches_by_cost(np.sort(sizes), FRAMES_AT_ONCE)]
+    return Leads.joined((yield from in_parallel(partial(_leads_of_batch, footage), batches, STAGE)))
 
 
-def _leads(footage: Footage, pairs: np.ndarray) -> tuple[Leads, np.ndarray]:
-    """The frames of each pair that are most alike, and which lead is each pair's first."""
+def _leads_of_batch(footage: Footage, pairs: np.ndarray) -> Leads:
+    """From the frames of each pair that are most alike."""
     counts = footage.frame_counts(pairs)
     places = np.arange(counts.max())
     # Shorter pieces repeat their last frame.
@@ -85,11 +79,17 @@ def _leads(footage: Footage, pairs: np.ndarray) -> tuple[Leads, np.ndarray]:
     is_mirrored, their_place = np.divmod(tables[pair, own_place].argmax(axis=1), len(places))
     own_rows = rows[pair, 0, own_place]
     offsets = footage.clock[rows[pair, 1, their_place]] - footage.clock[own_rows]
-    return Leads(own_rows, footage.piece_files[pairs[pair]], offsets, is_mirrored > 0), rank == 0
+    leads = Leads(own_rows, footage.piece_files[pairs[pair]], offsets, is_mirrored > 0)
+    # Where little moves, the best pair of frames is a poor guide, and a whole copy is likely.
+    whole = leads._replace(offsets=footage.origins[leads.files] @ [-1, 1])
+    gaps = np.abs(whole.offsets - offsets)
+    is_worth_trying = (rank == 0) & (gaps > 1e-3) & (gaps < 2 * LONGEST_SEGMENT)
+    return Leads.joined([leads, whole.where(is_worth_trying)])
 
 
 def _keep_best(footage: Footage, found: list[Overlap], kept: dict[int, list[Overlap]]) -> None:
     """Of overlaps that share a stretch of both files, one is kept."""
+    found.sort(key=lambda each: -each.merit)
     middles = np.reshape([each.middles for each in found], (-1, 2))
     for key, new in zip(
         _file_pairs(footage, footage.pieces_at(middles)).tolist(), found, strict=True

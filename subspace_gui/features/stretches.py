@@ -4,18 +4,25 @@ A comparison starts with a few frames around its lead, and is widened for as lon
 Nearly all lookalikes are alike for a few frames only, and those frames do not move alike.
 """
 
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from subspace_gui.features.footage import Footage
-from subspace_gui.rows import batches_by_cost, dots, group_means, groups_of, rows_in, starts_of
+from subspace_gui.progress import Task
+from subspace_gui.rows import dots, group_means, groups_of, rows_in, starts_of
+from subspace_gui.threads import in_parallel
 
+STAGE = "Comparing videos"
 FRAMES_AT_ONCE = 4000
 
 _FIRST_REACH = 3
+# In seconds.
 _SHORTEST = 2.5
-_SAME_LENGTH = 0.03
+_SAME_LENGTH = 0.05
 # A mismatch shorter than this is a cut that the two samplings saw on different sides.
 _LONGEST_SLIP = 2.2
 # Two takes from a fixed camera look alike frame by frame; only in a copy does it all move alike.
@@ -55,24 +62,42 @@ class Leads(NamedTuple):
     offsets: np.ndarray
     is_mirrored: np.ndarray
 
+    @classmethod
+    def joined(cls, parts: Iterable["Leads"]) -> "Leads":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def where(self, chosen: np.ndarray | slice) -> "Leads":
         return Leads(*(column[chosen] for column in self))
 
 
-def follow(
-    footage: Footage, leads: Leads, copy_cosine: float, reach: int = _FIRST_REACH
-) -> list[Overlap]:
-    found = []
-    for batch in batches_by_cost(np.full(len(leads.rows), 2 * reach), 2 * FRAMES_AT_ONCE):
-        overlaps, unfinished = _compare(footage, leads.where(batch), 1 - copy_cosine, reach)
-        found += overlaps + follow(footage, unfinished, copy_cosine, 4 * reach)
+def follow(footage: Footage, leads: Leads, copy_cosine: float) -> Task[list[Overlap]]:
+    found: list[Overlap] = []
+    reach = _FIRST_REACH
+    while count := len(leads.rows):
+        step = FRAMES_AT_ONCE // reach + 1
+        batches = [leads.where(slice(begin, begin + step)) for begin in range(0, count, step)]
+        work = partial(_compare, footage, 1 - copy_cosine, reach)
+        overlaps, unfinished, spans = zip(
+            *(yield from in_parallel(work, batches, STAGE)), strict=True
+        )
+        found += chain(*overlaps)
+        leads, reach = _one_for_each_run(Leads.joined(unfinished), np.vstack(spans)), 4 * reach
     return found
 
 
+def _one_for_each_run(leads: Leads, spans: np.ndarray) -> Leads:
+    """Leads whose runs have met at one offset would go on to find the same."""
+    keys = np.vstack([leads.offsets.round(2), leads.is_mirrored, leads.files.T])
+    order = np.lexsort((spans[:, 0], *keys))
+    is_new = np.diff(keys[:, order]).any(axis=0) | (spans[order[1:], 0] >= spans[order[:-1], 1])
+    return leads.where(order[np.append(True, is_new)[: len(order)]])
+
+
 def _compare(
-    footage: Footage, leads: Leads, noise: float, reach: int
-) -> tuple[list[Overlap], Leads]:
-    """The copies that end within `reach` frames of their leads, and the leads that may go on."""
+    footage: Footage, noise: float, reach: int, leads: Leads
+) -> tuple[list[Overlap], Leads, np.ndarray]:
+    """The copies that end within `reach` frames of their leads; the leads that may go on; and
+    where the runs of those start and end so far."""
     clock, shifts = footage.clock, np.outer(leads.offsets, [0, 1])
     low = (clock[footage.file_rows[leads.files]] - shifts).max(axis=1)
     high = (footage.ends[leads.files] - shifts).min(axis=1)
@@ -95,15 +120,15 @@ def _compare(
     # Runs of frames that look alike. Only the one at the lead itself is of interest.
     lead, rows = lead[alike], rows[alike]
     starts, ends = edges(lead, rows), edges(lead, rows + 1)
-    goes_on = (lead[1:] == lead[:-1]) & (starts[1:] - ends[:-1] <= _LONGEST_SLIP)
-    firsts = np.flatnonzero(np.append(True, ~goes_on)[: len(alike)])
+    is_break = (lead[1:] != lead[:-1]) | (starts[1:] - ends[:-1] > _LONGEST_SLIP)
+    firsts = np.flatnonzero(np.append(True, is_break)[: len(alike)])
     counts = np.diff(firsts, append=len(alike))
     lead, starts, ends = lead[firsts], starts[firsts], ends[firsts + counts - 1]
     is_open = (begin > first)[lead] & (starts - edges(lead, begin[lead]) <= _LONGEST_SLIP)
     is_open |= (stop < beyond)[lead] & (edges(lead, stop[lead]) - ends <= _LONGEST_SLIP)
     lengths = (footage.ends[leads.files] - footage.origins[leads.files])[lead]
     is_long = ends - starts >= np.minimum(_SHORTEST, 0.8 * lengths.min(axis=1))
-    # One keyframe says nothing of what happens next, so the files' lengths must speak for it.
+    # One frame says nothing of what happens next, so the files' lengths must speak for it.
     is_long &= (counts > 1) | (np.ptp(lengths, axis=1) < _SAME_LENGTH)
     moments = clock[leads.rows[lead]]
     runs = np.flatnonzero((starts - 0.05 <= moments) & (moments <= ends) & (is_long | is_open))
@@ -113,7 +138,8 @@ def _compare(
     merits = (ends - starts)[runs] / (noise + misfit)
     table = np.column_stack([starts[runs], ends[runs], leads.offsets[lead[runs]], merits])
     overlaps = list(map(Overlap._make, table[is_copy & ~is_open[runs]].tolist()))
-    return overlaps, leads.where(lead[runs[may_be_copy & is_open[runs]]])
+    goes_on = may_be_copy & is_open[runs]
+    return overlaps, leads.where(lead[runs[goes_on]]), table[goes_on, :2]
 
 
 def _judge(

@@ -8,11 +8,11 @@ from subspace_gui.library import labels, namings, pins
 from subspace_gui.library.database import Database
 from subspace_gui.library.namings import Decisions
 from subspace_gui.tasks.people import Person
-from subspace_gui.wording import clean_name
+from subspace_gui.wording import clean_name, printable
 
 
 def name_faces(db: Database, face_ids: Iterable[int], name: str) -> Decisions:
-    if not (cleaned := clean_name(name)):
+    if not (cleaned := clean_name(printable(name))):
         raise SubspaceError("A name cannot be empty.")
     face_ids = list(face_ids)
     with _edit(db, [], face_ids) as before:
@@ -23,7 +23,7 @@ def name_faces(db: Database, face_ids: Iterable[int], name: str) -> Decisions:
 def rename(db: Database, person: Person, name: str) -> Decisions:
     """Another person's name joins the two. An empty one keeps the faces together, unnamed."""
     with _edit(db, [person]) as before:
-        _move(db, person, labels.label_id_for(db, clean_name(name) or None))
+        _move(db, person, labels.label_id_for(db, clean_name(printable(name)) or None))
     return before
 
 
@@ -34,7 +34,9 @@ def name_or_rename(
     alike = (each for each in everyone if each.label_id and len(each.face_ids) == len(face_ids))
     person = next((each for each in alike if face_ids == set(each.face_ids.tolist())), None)
     return (
-        rename(db, person, name) if person and clean_name(name) else name_faces(db, face_ids, name)
+        rename(db, person, name)
+        if person and clean_name(printable(name))
+        else name_faces(db, face_ids, name)
     )
 
 

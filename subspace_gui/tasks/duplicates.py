@@ -112,15 +112,15 @@ def _linked_parts(overlaps: list[Overlap]) -> Task[tuple[np.ndarray, np.ndarray]
 
     table = np.array(overlaps)
     parts = np.concatenate([table[:, :2], table[:, :2] + table[:, 2:3]])
-    same = yield from _longest_alike(parts)
+    same = yield from _longer_alike(parts)
     distinct = np.flatnonzero(same == np.arange(len(parts)))
     distinct = distinct[np.argsort(parts[distinct, 0])]
     links = coo_array((np.ones(len(table)), tuple(same.reshape(2, -1))), (len(parts),) * 2)
     return parts[distinct], csgraph.connected_components(links, directed=False)[1][distinct]
 
 
-def _longest_alike(parts: np.ndarray) -> Task[np.ndarray]:
-    """For each part, the position of the longest that nearly coincides with it."""
+def _longer_alike(parts: np.ndarray) -> Task[np.ndarray]:
+    """For each part, the position of a longer one that nearly coincides with it, or its own."""
     order = np.argsort(parts[:, 0])
     is_apart = parts[order[1:], 0] > np.maximum.accumulate(parts[order[:-1], 1])
     clusters = np.empty(len(parts), int)

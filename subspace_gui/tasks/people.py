@@ -16,7 +16,7 @@ from subspace_gui.progress import Task
 from subspace_gui.rows import dots, group_means
 from subspace_gui.tasks.code_cache import CodeCache
 from subspace_gui.tasks.owners import mean_cosines, owners
-from subspace_gui.wording import clean_name
+from subspace_gui.wording import clean_name, printable
 
 STRICTNESS = range(-4, 5)
 """Each step moves the threshold by a third of the way from same-person to group cosine."""
@@ -77,7 +77,7 @@ class People:
         # A folder's name is kept as it is, with any odd spaces.
         named = {each.name: each for each in self.everyone() if each.name}
         cleaned = {clean_name(own): person for own, person in named.items()}
-        if person := named.get(name) or cleaned.get(clean_name(name)):
+        if person := named.get(name) or cleaned.get(clean_name(printable(name))):
             return person
         raise SubspaceError(f"Nobody in the library is named {name}.")
 

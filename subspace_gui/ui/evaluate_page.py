@@ -183,12 +183,15 @@ class EvaluatePage(QWidget):
             )
 
     def _export_figures(self) -> None:
-        path = choose_save_path(self, "Export the figures", "evaluation", TABLE_FORMATS)
-        if path and self.outcome:
+        if self.outcome and (
+            path := choose_save_path(self, "Export the figures", "evaluation", TABLE_FORMATS)
+        ):
             with self._session.showing_errors():
                 evaluating.export_evaluation(path, self.outcome)
 
     def _export_plots(self) -> None:
-        if path := choose_save_path(self, "Export the plots", "evaluation", PLOT_FORMATS):
+        if self.outcome and (
+            path := choose_save_path(self, "Export the plots", "evaluation", PLOT_FORMATS)
+        ):
             with self._session.showing_errors():
                 self.plots.export(path)

@@ -163,7 +163,8 @@ class Session(QObject):
 
     def _end(self, message: str) -> None:
         self.refresh()
-        self.searcher.submit(Job(Searcher.warm_up))
+        for worker in (self.searcher, self.measurer):
+            worker.submit(Job(Searcher.warm_up))
         self.ended.emit(message)
 
     def _take_status(self, status: Status) -> None:
