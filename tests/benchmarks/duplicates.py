@@ -54,6 +54,12 @@ def accuracy(data, videos, others, work):
     with Library(work / "library") as library:
         library.index(*videos, *others, data / "lfw/gallery", work / "copies", train=False)
         report(library.duplicates(), planted)
+    planted = {copy: facts for copy, facts in planted.items() if facts[0] != "photo"}
+    for name, value in (("sampling", "quick"), ("scene_features", "dinov2")):
+        print(f"With {name} {value}")
+        with Library(work / value) as library:
+            library.index(*videos, *planted, train=False, **{name: value})
+            report(library.duplicates(), planted)
 
 
 def report(groups, planted):

@@ -46,7 +46,7 @@ def search(window, name, action):
     page = window.workspace.search_page
     run_until(is_idle(window.workspace.session))
     before = page.results
-    return act(window, name, action, lambda: page.results and page.results is not before)
+    return act(window, name, action, lambda: page.results is not before)
 
 
 def click_items(window):
