@@ -8,7 +8,8 @@ from subspace_gui.threads import in_parallel, one_blas_thread
 
 
 def blas_threads():
-    return [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+    """NumPy's and SciPy's. faiss brings a BLAS whose limit is each thread's own."""
+    return [each["num_threads"] for each in threadpool_info() if "scipy" in each["prefix"]]
 
 
 def test_overlapping_limits_last_until_both_are_over():
