@@ -113,10 +113,14 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
                 least = face_describer_for(describer).same_person_cosine
                 pins.follow_faces(db, job.file_id, space_id, pinned, least)
     if media_type(job.path) == MediaType.ARRAY and reading.pieces:
-        own = [piece for found in reading.pieces.values() for piece in found]
+        own = (piece for found in reading.pieces.values() for piece in found)
         wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
         labels.set_own_labels(db, job.file_id, wanted)
     files.record_reading(db, job.file_id, reading, fingerprint, _recipe_keys(job))
+    for found in reading.pieces.values():
+        # Freeing a huge file's pieces all at once would hold up the window's thread.
+        while found:
+            found.pop()
 
 
 def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:
