@@ -4,15 +4,20 @@ import cv2
 import huggingface_hub
 import numpy as np
 import pytest
+from hypothesis import settings
 
 from subspace_gui import Library
 from subspace_gui.features.models import user_folder
+from subspace_gui.tasks import ingesting
+from subspace_gui.tasks.workers import Step
 from tests.benchmarks import crowds
 from tests.benchmarks.assets import VARIABLE, data_folder, face_network
 from tests.hub import stand_in_hub
 from tests.made_media import shots, still, write_face_sets, write_picture, write_video
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -117,3 +122,15 @@ def photos(tmp_path):
 def library(tmp_path):
     with Library(tmp_path / "library") as opened:
         yield opened
+
+
+@pytest.fixture(scope="module")
+def reading_in_this_process():
+    """For tests that index so often that starting workers would take most of their time."""
+
+    def run_here(function, jobs):
+        yield Step([(job, function(job)) for job, _ in jobs], 0)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ingesting, "run_in_workers", run_here)
+        yield

@@ -20,9 +20,6 @@ from subspace_gui.tasks import ingesting
 from subspace_gui.tasks.workers import Step
 from tests.made_media import still, write_picture
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
-settings.load_profile("seeded")
-
 frames = st.integers(1, 12).flatmap(lambda n: arrays(np.int8, (n, 10))).filter(np.any)
 powers = st.sampled_from([0, 0.5, 1])
 

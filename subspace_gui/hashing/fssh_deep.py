@@ -10,6 +10,7 @@ import numpy as np
 
 from subspace_gui.hashing.fssh import KernelHasher, learn_codes
 from subspace_gui.hashing.hasher import TrainingSet, pack
+from subspace_gui.hashing.linalg import eigh
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces
@@ -60,7 +61,7 @@ def _whitening(covariance: np.ndarray) -> np.ndarray:
 
     The fourth root undoes the kernel's squaring of the spectrum, and no more.
     """
-    variances, directions = np.linalg.eigh(covariance)
+    variances, directions = eigh(covariance)
     scales = np.maximum(variances[-_INPUTS:], 1e-6 * variances[-1]) ** -0.25
     scales /= np.sqrt(np.mean(scales**2 * np.maximum(variances[-_INPUTS:], 0)))
     return (directions[:, -_INPUTS:] * scales).astype(np.float32)

@@ -13,6 +13,7 @@ import numpy as np
 
 from subspace_gui.errors import CannotTrain
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
+from subspace_gui.hashing.linalg import eigh
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.hashing.smm import fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
@@ -122,9 +123,9 @@ def leading_directions(rows: np.ndarray, count: int) -> np.ndarray:
         return span @ leading_directions(rows @ span, count)
     if rows.shape[1] > len(rows):
         # The smaller of the two Gram matrices has the same eigenvalues.
-        mixtures = np.linalg.eigh(rows @ rows.T)[1][:, : -count - 1 : -1]
+        mixtures = eigh(rows @ rows.T)[1][:, : -count - 1 : -1]
         return np.ascontiguousarray(np.linalg.qr(rows.T @ mixtures)[0])
-    return np.ascontiguousarray(np.linalg.eigh(rows.T @ rows)[1][:, -count:])
+    return np.ascontiguousarray(eigh(rows.T @ rows)[1][:, -count:])
 
 
 def reduce(subspaces: Subspaces, reduction: np.ndarray) -> Subspaces:

@@ -11,6 +11,7 @@ import numpy as np
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
 from subspace_gui.hashing.hss_ksmm import HssKsmm, KernelForm, leading_directions
 from subspace_gui.hashing.hss_printed import PrintedKsmm
+from subspace_gui.hashing.linalg import svd
 from subspace_gui.hashing.settings import TrainingSettings
 from subspace_gui.hashing.smm import fit_linear_machines
 from subspace_gui.progress import Task
@@ -51,7 +52,7 @@ class HssSmm(Hasher):
     @staticmethod
     def _bases(axes: np.ndarray, reference: np.ndarray) -> np.ndarray:
         """A linear function sees the signs and the order that PCA happened to choose."""
-        left, _, right = np.linalg.svd(reference @ axes.transpose(0, 2, 1))
+        left, _, right = svd(reference @ axes.transpose(0, 2, 1))
         return left @ right @ axes
 
     def margins(self, subspaces: Subspaces) -> np.ndarray:

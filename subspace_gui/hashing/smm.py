@@ -19,6 +19,7 @@ from functools import cache
 
 import numpy as np
 
+from subspace_gui.hashing.linalg import eigh, svd
 from subspace_gui.progress import Progress, Task
 from subspace_gui.subspace import Subspaces
 from subspace_gui.threads import one_blas_thread
@@ -84,7 +85,7 @@ def fit_machines(
 
     def shrink(unshrunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nonlocal values, vectors
-        values, vectors = np.linalg.eigh(triangle.restore(unshrunk))
+        values, vectors = eigh(triangle.restore(unshrunk))
         values -= np.clip(values, -nuclear_weight, nuclear_weight)
         return triangle.flatten((vectors * values[:, None]) @ vectors.transpose(0, 2, 1)), values
 
@@ -105,7 +106,7 @@ def fit_linear_machines(
     count, rows, columns = examples.shape
 
     def shrink(unshrunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        left, values, right = np.linalg.svd(unshrunk.reshape(-1, rows, columns), False)
+        left, values, right = svd(unshrunk.reshape(-1, rows, columns))
         values = np.maximum(values - nuclear_weight, 0)
         return ((left * values[:, None]) @ right).reshape(len(left), -1), values
 
