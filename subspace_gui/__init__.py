@@ -1,5 +1,6 @@
 """Find where a clip, a screenshot or a face appears in your videos and photos."""
 
+import os
 from typing import TYPE_CHECKING
 
 from subspace_gui.errors import SubspaceError
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
 
 __all__ = ["Filter", "Library", "SubspaceError", "evaluate"]
 __version__ = "0.2.0"
+
+# Without this, onnxruntime stores a device id and uploads events. It looks only as it loads, and
+# every way of starting the program, worker processes included, passes here first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def __getattr__(name: str) -> object:

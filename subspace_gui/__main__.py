@@ -3,15 +3,18 @@
 import atexit
 import gc
 import io
+import logging
 import os
 import sys
 from pathlib import Path
 
 import click
 
+from subspace_gui import __version__
 from subspace_gui.choices import WORKER_ARGUMENT
 from subspace_gui.cli import evaluate, people
 from subspace_gui.cli.commands import PATH_TYPE, program
+from subspace_gui.folders import LogFile
 
 for command in (*people.COMMANDS, evaluate.evaluate_command):
     program.add_command(command)
@@ -39,6 +42,10 @@ def main() -> None:
         # A pipe on Windows would get a code page that lacks most of the world's file names.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    log = logging.getLogger("subspace_gui")
+    log.addHandler(LogFile(__version__))
+    log.addHandler(logging.StreamHandler())
+    sys.excepthook = lambda *error: log.error("Unexpected error", exc_info=error)
     # OpenBLAS's idle threads would spin for a tenth of a second after every product.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Collecting on the way out frees nothing that the system would not.

@@ -134,3 +134,10 @@ def reading_in_this_process():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ingesting, "run_in_workers", run_here)
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_bug_is_logged(caplog):
+    """A test that means to log one clears `caplog`."""
+    yield
+    assert not [r.getMessage() for r in caplog.get_records("call") if r.levelname == "ERROR"]

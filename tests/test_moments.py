@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 
 from subspace_gui import Library
+from subspace_gui.features.probes import probe_video
 from subspace_gui.features.scene_builtin import SceneBuiltin
+from subspace_gui.media.video import Frame, Video
 from subspace_gui.tasks.hit_export import export_hits
 from tests.benchmarks import edits
+from tests.benchmarks.footage import ffmpeg
 from tests.made_media import RATE, shots, still, write_picture, write_video
 
 SIZE = {"width": 320, "height": 180}
@@ -124,3 +127,23 @@ def test_exports_have_timecodes_and_keep_names_as_text(library, tmp_path):
         6,
         "00:00:06.000",
     )
+
+
+def test_a_query_without_a_duration_is_sampled_like_one_with_it(archive, tmp_path):
+    def frame_count(path):
+        return len(next(iter(archive.query(path).query.probes.values())).times)
+
+    source = write_video(tmp_path / "slow.mp4", [still(0)] * 1500, rate=1)
+    ffmpeg("-i", source, "-c", "copy", tmp_path / "finished.mkv")
+    ffmpeg("-i", source, "-c", "copy", "-live", 1, tmp_path / "live.mkv")
+    with Video(tmp_path / "live.mkv") as video:
+        assert video.declared_duration == 0
+    expected = frame_count(tmp_path / "finished.mkv")
+    assert frame_count(tmp_path / "live.mkv") == pytest.approx(expected, abs=1)
+
+
+def test_an_endless_query_keeps_a_bounded_number_of_frames_from_all_of_it():
+    picture = still(0, width=32, height=18)
+    times = probe_video((Frame(n / 2, picture) for n in range(20_000)), SceneBuiltin()).times
+    assert 300 <= len(times) <= 600
+    assert np.diff([*times, 10_000]).max() < 3 * 10_000 / len(times)

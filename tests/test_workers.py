@@ -1,6 +1,8 @@
 import contextlib
 import os
+import shutil
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -8,9 +10,9 @@ import time
 import psutil
 import pytest
 
-from subspace_gui import pulse
-from subspace_gui.tasks import workers
-from subspace_gui.tasks.workers import Crash, run_in_workers
+from subspace_gui import SubspaceError, pulse
+from subspace_gui.tasks import ingesting, workers
+from subspace_gui.tasks.workers import Failure, run_in_workers
 
 
 def fragile(number):
@@ -34,10 +36,45 @@ def results_of(function, jobs):
     return dict(pair for step in steps for pair in step.finished)
 
 
-def test_a_crash_or_an_exception_costs_one_job():
+def test_a_crash_or_a_bug_costs_one_job_and_a_bug_is_logged_with_its_traceback(caplog):
     results = results_of(fragile, range(60))
-    assert [n for n, result in sorted(results.items()) if isinstance(result, Crash)] == [3, 5]
+    failed = {n: each for n, each in results.items() if isinstance(each, Failure)}
+    assert {n: each.is_the_files_fault for n, each in failed.items()} == {3: True, 5: False}
     assert (len(results), results[7]) == (60, 0.5)
+    assert "return 1 / (number - 5)" in caplog.text and "ZeroDivisionError" in caplog.text
+    caplog.clear()
+
+
+def buggy(job):
+    raise KeyError("a slip")
+
+
+def test_a_file_that_met_a_bug_is_read_at_the_next_scan(library, photos, monkeypatch, caplog):
+    with monkeypatch.context() as patch:
+        patch.setattr(ingesting, "read_job", buggy)
+        problems = library.index(photos, train=False).problems
+    assert ["bug in Subspace" in problem.reason for problem in problems] == [True] * 4
+    assert "0.png" in caplog.text
+    caplog.clear()
+    report = library.index(train=False)
+    assert (report.files_read, report.problems) == (4, [])
+
+
+def test_a_worker_that_cannot_start_blames_no_file(library, photos, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", shutil.which("false"))
+        with pytest.raises(SubspaceError, match="could not start"):
+            library.index(photos)
+    assert library.index(train=False).files_read == 4
+
+
+def standard_streams_are_pipes(_):
+    return [stat.S_ISFIFO(os.fstat(descriptor).st_mode) for descriptor in (0, 1)]
+
+
+def test_a_worker_does_not_wait_on_standard_input():
+    """On Windows, that would hang its first import of NumPy."""
+    assert results_of(standard_streams_are_pipes, [0]) == {0: [False, False]}
 
 
 def test_a_hang_costs_one_job_but_a_long_one_that_gets_on_is_let_through(monkeypatch):

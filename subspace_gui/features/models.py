@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subspace_gui.errors import DownloadFailed, ModelUnavailable
-from subspace_gui.folders import bundle_folder, data_folder
+from subspace_gui.folders import bundle_folder, data_folder, private_file, private_folder
 from subspace_gui.progress import Progress, Task
 
 FOLDER_VARIABLE = "SUBSPACE_MODELS"
@@ -83,9 +83,8 @@ class Model:
         stage, target = f"Downloading {self.title} (MB)", self._own_place
         yield Progress(stage, 0, self.megabytes)
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                partial, digest = Path(scratch, self.file), hashlib.sha256()
+            with tempfile.TemporaryDirectory(dir=private_folder(target.parent)) as scratch:
+                partial, digest = private_file(Path(scratch, self.file)), hashlib.sha256()
                 url = hub.hf_hub_url(self.repository, self.file)
                 request = hub.get_session().stream("GET", url, timeout=_TIMEOUT_SECONDS)
                 with request as response, partial.open("wb") as file:
@@ -116,8 +115,7 @@ def save_whole(path: Path, content: bytes) -> None:
     """No other process sees a part of it."""
     unfinished = path.with_suffix(f".{os.getpid()}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(content)
+        private_file(unfinished).write_bytes(content)
         unfinished.replace(path)
     except OSError as error:
         raise ModelUnavailable(f"{path} cannot be written: {error.strerror}.") from error

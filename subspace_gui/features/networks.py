@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 def open_session(graph: Path | bytes) -> "InferenceSession":
     import onnxruntime
 
+    # For a script that loaded onnxruntime before this package could turn its telemetry off.
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4

@@ -18,6 +18,8 @@ from subspace_gui.subspace import unit_rows
 QUERY_SIDE = 2 * THUMBNAIL_SIDE
 """A screen that fills a quarter of a query this large still has an indexed frame's detail."""
 
+# A header can understate a video's length, so the frames are thinned out as they come.
+_MOST_FRAMES = 600
 # Enough of an excerpt's frames to tell which retouch suits it.
 _TRIAL_FRAMES = 4
 
@@ -99,15 +101,19 @@ def probe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Prob
 
 def probe_video(frames: Iterable[Frame], describer: Describer) -> Probe:
     """An excerpt."""
-    pictures, vectors, times, start, end = [], [], [], np.inf, 0.0
+    kept: list[tuple[np.ndarray, np.ndarray, float]] = []
+    start, end, least_gap = np.inf, 0.0, 0.0
     for frame in frames:
         start, end = min(start, frame.time), frame.time
+        if kept and frame.time - start - kept[-1][2] < least_gap:
+            continue
         if (vector := _describe(describer, frame.picture)).any():
-            pictures.append(frame.picture)
-            vectors.append(vector)
-            times.append(frame.time - start)
-    if not vectors:
+            kept.append((frame.picture, vector, frame.time - start))
+        if len(kept) > _MOST_FRAMES:
+            kept, least_gap = kept[::2], 2 * (end - start) / _MOST_FRAMES
+    if not kept:
         raise UnreadableMedia(BLANK)
+    pictures, vectors, times = zip(*kept, strict=True)
     views = _views(describer, np.array(vectors), np.array(times))
     return Probe(describer, views, tuple(pictures), np.array(times), end - start)
 

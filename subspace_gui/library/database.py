@@ -1,16 +1,20 @@
 """A connection to a library, and taking turns to write to it."""
 
 import errno
+import secrets
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from subspace_gui.errors import LibraryBusy, LibraryError
+from subspace_gui.folders import private_file
 
 DATABASE_NAME = "library.sqlite"
 LOCK_NAME = "writer.lock"
 BACKUP_NAME = "library-format-{}.backup"
+BUSY_SECONDS = 30
+_WIPE_DUE = "wipe due"
 # Checking every page of a larger library would make a rescan slow.
 _LARGEST_CHECKED = 200_000_000
 
@@ -53,6 +57,9 @@ class Database(sqlite3.Connection):
     @contextmanager
     def sole_writer(self, patience: float = 0) -> Iterator[None]:
         """Held for a whole import or training. The system frees it if the process dies."""
+        # Where the file cannot be made, SQLite is about to say why.
+        with suppress(OSError):
+            private_file(self.folder / LOCK_NAME)
         with closing(sqlite3.connect(self.folder / LOCK_NAME, timeout=patience)) as lock:
             try:
                 lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
@@ -70,11 +77,28 @@ class Database(sqlite3.Connection):
         if is_due and self.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise LibraryError(f"The library at {self.folder} is damaged. It was not changed.")
 
-    def scrub(self) -> None:
-        """Deleted rows are overwritten in the database, but live on in its log and backups."""
+    def request_wipe(self) -> None:
+        """Call it in the transaction that deletes, so that not even a kill can skip the wipe."""
+        self.set_setting(_WIPE_DUE, secrets.token_hex())
+
+    def wipe_if_due(self) -> bool:
+        """Deleted rows are overwritten in the database, but live on in its log and backups.
+
+        Returns whether they are gone. They stay for as long as another connection is reading
+        the library as it was, and this does not wait for that.
+        """
+        if (request := self.setting(_WIPE_DUE)) is None:
+            return True
         for backup in self.folder.glob(BACKUP_NAME.format("*")):
-            backup.unlink()
-        self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            backup.unlink(missing_ok=True)
+        self.execute("PRAGMA busy_timeout = 0")
+        try:
+            is_busy = self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {1000 * BUSY_SECONDS}")
+        if not is_busy:
+            self.execute("DELETE FROM settings WHERE (name, value) = (?, ?)", (_WIPE_DUE, request))
+        return not is_busy
 
     def setting(self, name: str) -> str | None:
         row = self.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()

@@ -3,22 +3,22 @@
 import os
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
 from subspace_gui.errors import LibraryError
+from subspace_gui.folders import make_private, private_file
 from subspace_gui.library.database import (
     BACKUP_NAME,
+    BUSY_SECONDS,
     DATABASE_NAME,
     ITEM_LABELS,
     LOCK_NAME,
     Database,
 )
 from subspace_gui.library.schema import APPLICATION_ID, MIGRATIONS
-
-_BUSY_SECONDS = 30
 
 
 def is_library(folder: Path) -> bool:
@@ -38,6 +38,9 @@ def connect(folder: Path, *, create: bool = False) -> Database:
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             f"PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY; {ITEM_LABELS}"
         )
+        # On a full disk, searching must go on.
+        with suppress(OSError, sqlite3.OperationalError):
+            db.wipe_if_due()
     except (OSError, sqlite3.Error, LibraryError) as error:
         if db:
             db.close()
@@ -52,7 +55,7 @@ def _open(folder: Path) -> Database:
     def attempt(options: str) -> Database:
         address = f"file:{quote(os.fsencode(folder / DATABASE_NAME), safe='')}?{options}"
         db = sqlite3.connect(
-            address, _BUSY_SECONDS, isolation_level=None, factory=Database, uri=True
+            address, BUSY_SECONDS, isolation_level=None, factory=Database, uri=True
         )
         db.folder = folder
         try:
@@ -83,8 +86,8 @@ def _create(folder: Path, create: bool) -> None:
     # Swapping two arguments must not leave a database among someone's photos.
     if folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
         raise LibraryError(f"{folder} holds other files. A library needs a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    unfinished = folder / f".new-{os.getpid()}"
+    # SQLite gives its log the permissions of the database.
+    unfinished = private_file(folder / f".new-{os.getpid()}")
     try:
         with closing(sqlite3.connect(unfinished, isolation_level=None)) as db:
             db.executescript("PRAGMA page_size = 4096")
@@ -109,10 +112,13 @@ def upgrade(db: Database, migrations: Sequence[str]) -> None:
     if _checked_version(db, migrations) == len(migrations):
         return
     db.check_intact(thoroughly=True)
-    with db.sole_writer(patience=_BUSY_SECONDS):
+    with db.sole_writer(patience=BUSY_SECONDS):
         # Another program may have done it meanwhile.
         if (version := _checked_version(db, migrations)) < len(migrations):
-            backup = db.folder / BACKUP_NAME.format(version)
+            # Earlier releases left their files readable by everyone.
+            for path in db.folder.glob("library*"):
+                make_private(path)
+            backup = private_file(db.folder / BACKUP_NAME.format(version))
             with closing(sqlite3.connect(backup)) as copy:
                 db.backup(copy)
             _migrate(db, migrations, version)

@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from subspace_gui.folders import private_file
 from subspace_gui.library.database import Database
 from subspace_gui.rows import rows_in, starts_of
 from subspace_gui.subspace import Subspaces
@@ -87,7 +88,7 @@ class Writer:
 def writing(db: Database, hasher_id: int) -> Iterator[Writer]:
     """The name is random, so that a library restored from a backup takes no other's file."""
     token = secrets.randbits(62)
-    with (db.folder / _NAME.format(token)).open("xb") as file:
+    with private_file(db.folder / _NAME.format(token)).open("wb") as file:
         yield (writer := Writer(file))
         writer.finish()
     db.execute("UPDATE hashers SET bases_token = ? WHERE id = ?", (token, hasher_id))

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -146,14 +147,21 @@ def fingerprint(path: Path) -> bytes:
     return digest.digest()
 
 
-def check_readable(path: Path) -> None:
-    """Decoders only say that they failed, so the plain causes are ruled out first."""
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Goes around a decoder. Those only say that they failed, so plain causes are named here."""
     try:
         with path.open("rb") as file:
             if not file.read(1):
                 raise UnreadableMedia("The file is empty.")
+        yield
     except OSError as error:
         raise UnreadableMedia(describe_os_error(error)) from error
+
+
+def check_readable(path: Path) -> None:
+    with reading(path):
+        pass
 
 
 def describe_os_error(error: OSError) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from subspace_gui.errors import UnreadableMedia
 from subspace_gui.media import containers
 from subspace_gui.media.capture import grab, open_capture
-from subspace_gui.media.files import check_readable
+from subspace_gui.media.files import reading
 from subspace_gui.media.pictures import shrink
 
 _USUAL_RATE = 25.0
@@ -31,7 +31,6 @@ class Video:
 
     def __init__(self, path: Path, threads: int = 0) -> None:
         """`threads` is the number that decode; 0 means one for each core."""
-        check_readable(path)
         self.path = path
         self._threads = threads
         self.first_damage: float | None = None
@@ -50,7 +49,12 @@ class Video:
         self.has_cover_first = self._stream is not None
 
     def _open(self) -> None:
-        self._stream = containers.open_without_cover(self.path)
+        # Seeking can open the file again, and by then it may have been renamed or unplugged.
+        with reading(self.path):
+            self._stream = containers.open_without_cover(self.path)
+            self._start_decoding()
+
+    def _start_decoding(self) -> None:
         self._capture = open_capture(self._stream or self.path, threads=self._threads)
         # Turning the picture is much cheaper after it has been shrunk.
         self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
@@ -114,6 +118,16 @@ class Video:
                 return
         self.close()
         self._open()
+
+    def duration(self) -> float:
+        """What the file claims or, if it claims nothing, the time of its last packet."""
+        if self.declared_duration:
+            return self.declared_duration
+        packets, last = open_capture(self.path, undecoded=True), 0.0
+        while grab(packets) is not None:
+            last = max(last, packets.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+        packets.release()
+        return last + self.frame_interval
 
     def damage(self) -> str | None:
         """After reading to the end: what was wrong with the file, if anything."""

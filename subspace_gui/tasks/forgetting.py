@@ -1,10 +1,11 @@
 """Deleting a root or a person, and every trace of their vectors and thumbnails."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from subspace_gui.errors import CannotTrain
+from subspace_gui.errors import CannotTrain, LibraryBusy
 from subspace_gui.library import forgotten, hashers, roots, rough_bases, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.progress import Progress, Task
@@ -12,6 +13,8 @@ from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.ingesting import assemble_sets
 from subspace_gui.tasks.people import Person
 from subspace_gui.tasks.training import train_space
+
+SECONDS_FOR_READERS = 30.0
 
 
 def remove_root(db: Database, path: Path) -> Task[None]:
@@ -31,15 +34,29 @@ def _erase(db: Database, delete: Callable[[], None]) -> Task[None]:
         with db.transaction():
             before = spaces.filled_spaces(db)
             delete()
+            db.request_wipe()
             unchanged = set(spaces.filled_spaces(db))
             # A hasher holds directions learned from the items, and FSSH whole examples of them.
             retired = {
                 space.id: hashers.retire(db, space.id) for space in before if space not in unchanged
             }
-        db.scrub()
+        db.wipe_if_due()
         rough_bases.delete_unused(db)
         yield from assemble_sets(db, Encoder(db))
         for space in spaces.filled_spaces(db):
             for settings in retired.get(space.id, []):
                 with suppress(CannotTrain):
                     yield from train_space(db, space, settings)
+        yield from _wait_for_wipe(db)
+
+
+def _wait_for_wipe(db: Database) -> Task[None]:
+    deadline = time.monotonic() + SECONDS_FOR_READERS
+    while not db.wipe_if_due():
+        if time.monotonic() > deadline:
+            raise LibraryBusy(
+                "It is out of the library, but not yet wiped from the disk, because another "
+                "program is reading the library. Close that program, and open the library again."
+            )
+        yield Progress("Waiting for another program to finish reading")
+        time.sleep(0.1)

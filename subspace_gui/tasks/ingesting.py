@@ -20,7 +20,7 @@ from subspace_gui.records import Reading
 from subspace_gui.rows import groups_of
 from subspace_gui.tasks.encoding import Encoder
 from subspace_gui.tasks.read_job import ReadJob, read_job
-from subspace_gui.tasks.workers import Crash, run_in_workers
+from subspace_gui.tasks.workers import Failure, run_in_workers
 from subspace_gui.threads import core_count
 
 
@@ -70,9 +70,10 @@ def read_and_store(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[
         for finished, bytes_under_way in steps:
             with db.transaction():
                 for job, result in finished:
-                    if isinstance(result, Crash):
-                        # It is not tried again until it changes, but what it once gave stays.
-                        files.record_attempt(db, job.file_id, result.reason, _recipe_keys(job))
+                    if isinstance(result, Failure):
+                        # What it once gave stays. A bad file is not tried again until it changes.
+                        tried = _recipe_keys(job) if result.is_the_files_fault else {}
+                        files.record_attempt(db, job.file_id, result.reason, tried)
                     else:
                         _store(db, job, *result)
                         files_read += not result[0].problem

@@ -76,7 +76,7 @@ class Subject:
         """An excerpt's, cut to its box."""
         start, end = self.span or (0, np.inf)
         with self._video_at(start, side) as (video, _):
-            length = min(video.declared_duration, end) - start
+            length = min(video.duration(), end) - start
             gap = max(dense_gap(length), length / _MOST_EXCERPT_FRAMES)
             frames = sample_evenly(video, side, gap)
             for frame in takewhile(lambda frame: not checkpoint() and frame.time <= end, frames):

@@ -4,17 +4,19 @@ import os
 import pickle
 import queue
 import signal
+import sys
 import threading
+import traceback
 from contextlib import suppress
 from typing import Any
 
 from subspace_gui import pulse
+from subspace_gui.errors import SubspaceError
 
 
 def serve() -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    # A library that prints must not garble the answers.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    _detach_standard_streams()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     answering = threading.Lock()
@@ -36,16 +38,38 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     pulse.listener = answer
-    outcome: tuple[Any, str | None]
+    outcome: tuple[Any, BaseException | None]
     while True:
         try:
             function, arguments = pickle.loads(waiting.get())
+            # Unpickling has imported what the call needs, so the worker is known to be sound.
+            pulse.beat()
             outcome = function(*arguments), None
         except MemoryError:
-            outcome = None, "There is not enough memory to read it."
-        except Exception as error:
-            outcome = None, f"Reading it failed: {error!r}"
+            outcome = None, MemoryError()
+        except SubspaceError as error:
+            outcome = None, SubspaceError(str(error))
+        except Exception:
+            # Pickling drops a traceback, and not every exception can be pickled.
+            outcome = None, RuntimeError(traceback.format_exc())
         answer(outcome)
+
+
+def _detach_standard_streams() -> None:
+    """Point standard input and output at the null device, away from the parent's pipes.
+
+    A library that prints must not garble the answers. And on Windows, loading NumPy or SciPy
+    inspects standard input, which hangs while a thread is waiting to read from the same pipe.
+    """
+    for descriptor in (0, 1):
+        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        if sys.platform == "win32":
+            import ctypes
+            import msvcrt
+
+            # `dup2` tells Windows itself only in a console program. -10 is input, and -11 output.
+            handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+            ctypes.windll.kernel32.SetStdHandle(-10 - descriptor, handle)
 
 
 if __name__ == "__main__":

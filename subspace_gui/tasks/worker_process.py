@@ -1,7 +1,8 @@
 """One worker process, as a `concurrent.futures` executor.
 
-The standard pools cannot say which call broke them or that one is stuck, import the caller's
-script again, and leave a helper process behind.
+The standard pool and loky's cannot say which call broke them or that one is stuck, and Pebble's
+imports the caller's script again. All three leave a helper process behind. loky and Pebble also
+take at least twice as long as this to start, and to pass small jobs.
 """
 
 import os
@@ -27,10 +28,6 @@ _ONE_THREAD = dict.fromkeys(
 # glibc would hand every decoded frame's memory back to the system, and fault it in again.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _SECONDS_TO_DIE = 0.5
-
-
-class CallFailed(Exception):
-    """The call raised. The worker goes on."""
 
 
 class WorkerDied(Exception):
@@ -61,6 +58,7 @@ class WorkerProcess(Executor):
         """The running call's latest."""
         self.silent_seconds = 0.0
         """For the owner to count up. Any sign of life sets it back."""
+        self.has_answered = False
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -92,14 +90,17 @@ class WorkerProcess(Executor):
         with self._answers, suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
                 message = pickle.load(self._answers)
-                self.silent_seconds = 0.0
+                self.silent_seconds, self.has_answered = 0.0, True
                 if isinstance(message, Pulse):
                     fraction = self.pulse.fraction if message.fraction is None else message.fraction
                     self.pulse = Pulse(fraction, message.more_seconds)
                     continue
-                self.pulse, (result, reason) = Pulse(None, 0), message
+                self.pulse, (result, error) = Pulse(None, 0), message
                 future = self._pending.popleft()
-                future.set_exception(CallFailed(reason)) if reason else future.set_result(result)
+                if error:
+                    future.set_exception(error)
+                else:
+                    future.set_result(result)
         with self._lock:
             self._is_dead = True
         for future in self._pending:

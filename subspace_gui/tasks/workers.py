@@ -1,5 +1,6 @@
 """Running one function over many files in worker processes. A crash or a hang costs one file."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
@@ -7,7 +8,8 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from subspace_gui.tasks.worker_process import CallFailed, WorkerProcess
+from subspace_gui.errors import SubspaceError
+from subspace_gui.tasks.worker_process import WorkerDied, WorkerProcess
 from subspace_gui.threads import core_count
 
 Job = TypeVar("Job")
@@ -22,15 +24,16 @@ _QUEUED_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
-class Crash:
+class Failure:
     """Stands in for the result of a job that raised, hung or killed its worker."""
 
     reason: str
+    is_the_files_fault: bool
 
 
 class Step(NamedTuple):
     finished: list[tuple[Any, Any]]
-    """Jobs, each with its result or a `Crash`."""
+    """Jobs, each with its result or a `Failure`."""
     bytes_under_way: float
     """How much of the unfinished jobs has been read."""
 
@@ -94,17 +97,28 @@ def _with_room(workers: list[_Worker[Job]], jobs_left: int) -> _Worker[Job] | No
 
 def _collect(worker: _Worker[Job], finished: list[tuple[Job, Any]]) -> bool:
     """Returns whether the worker is still of use."""
+    reason = None
     while worker.jobs and worker.jobs[0][2].done():
-        job, _, future = worker.jobs.popleft()
-        if (error := future.exception()) is None:
-            finished.append((job, future.result()))
-        elif isinstance(error, CallFailed):
-            finished.append((job, Crash(str(error))))
-        else:
-            finished.append((job, Crash("The decoder crashed on it.")))
-            return False
-    if worker.jobs and worker.is_stuck:
+        job, _, future = worker.jobs[0]
+        if isinstance(error := future.exception(), WorkerDied):
+            reason = "The decoder crashed on it."
+            break
+        finished.append((job, _failure(job, error) if error else future.result()))
+        worker.jobs.popleft()
+    if not reason and worker.jobs and worker.is_stuck:
         reason = f"The decoder hung on it for {worker.process.silent_seconds:.0f} s."
-        finished.append((worker.jobs.popleft()[0], Crash(reason)))
-        return False
-    return True
+    if reason and not worker.process.has_answered:
+        raise SubspaceError("Subspace could not start the process that reads files.")
+    if reason:
+        finished.append((worker.jobs.popleft()[0], Failure(reason, is_the_files_fault=True)))
+    return reason is None
+
+
+def _failure(job: object, error: BaseException) -> Failure:
+    if isinstance(error, MemoryError):
+        return Failure("There is not enough memory to read it.", is_the_files_fault=True)
+    if isinstance(error, SubspaceError):
+        return Failure(str(error), is_the_files_fault=False)
+    logging.getLogger(__name__).error("A worker met a bug on %s\n%s", job, error)
+    reason = "A bug in Subspace kept it from being read. It is tried again at the next scan."
+    return Failure(reason, is_the_files_fault=False)

@@ -5,8 +5,7 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QApplication, QDialog, QTreeWidget, QTreeWidgetItem, QWidget
 
 from subspace_gui import __version__
-from subspace_gui.folders import bundle_folder
-from subspace_gui.ui.preferences import log_file
+from subspace_gui.folders import bundle_folder, log_file
 from subspace_gui.ui.widgets import STRETCH, button, column, label, row
 from subspace_gui.wording import printable
 

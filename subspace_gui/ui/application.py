@@ -1,22 +1,20 @@
 """Starting the app, and keeping it running when something unexpected goes wrong."""
 
 import gc
+import logging
+import signal
 import sys
-import time
-import traceback
-from contextlib import suppress
 from pathlib import Path
-from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from subspace_gui import __version__
 from subspace_gui.errors import SubspaceError
+from subspace_gui.folders import log_file
 from subspace_gui.media.files import media_type
-from subspace_gui.ui.preferences import apply_preferences, default_library, log_file, preferences
+from subspace_gui.ui.preferences import apply_preferences, default_library, preferences
 from subspace_gui.ui.theme import RESOURCES, apply_theme
 from subspace_gui.ui.window import MainWindow
 
@@ -70,7 +68,9 @@ def run(paths: list[Path], screenshot: Path | None = None) -> int:
     """`paths` is one library, or media files."""
     app = (_Application if sys.platform == "darwin" else QApplication)(sys.argv[:1])
     prepare(app)
-    sys.excepthook = BugReporter()
+    signal.signal(signal.SIGINT, lambda *_: QApplication.closeAllWindows())
+    bugs = BugDialog()
+    logging.getLogger("subspace_gui").addHandler(bugs)
     are_media = len(paths) > 1 or any(media_type(path) and not path.is_dir() for path in paths)
     try:
         window = open_window(None if are_media or not paths else paths[0])
@@ -85,19 +85,18 @@ def run(paths: list[Path], screenshot: Path | None = None) -> int:
     if isinstance(app, _Application):
         app.file_opened.connect(window.open_files)
     if screenshot:
-        _quit_with_screenshot(window, screenshot)
+        _quit_with_screenshot(window, screenshot, bugs)
     return app.exec()
 
 
-def _quit_with_screenshot(window: MainWindow, path: Path) -> None:
+def _quit_with_screenshot(window: MainWindow, path: Path, bugs: "BugDialog") -> None:
     """Once the window has nothing left to do. It fails if a bug was reported meanwhile."""
 
     def look() -> None:
         if not any(worker.jobs for worker in window.workspace.session.workers):
-            has_failed = getattr(sys.excepthook, "dialog", None)
             is_saved = window.grab().save(str(path))
             window.close()
-            QApplication.exit(0 if is_saved and not has_failed else 1)
+            QApplication.exit(0 if is_saved and not bugs.dialog else 1)
 
     QTimer(window, interval=200, timeout=look).start()  # type: ignore[call-arg]
 
@@ -111,24 +110,23 @@ def collect_on_this_thread(owner: QObject) -> None:
     owner.setProperty("collector", collector)
 
 
-class BugReporter:
-    """Logs every unexpected error, and shows one dialog at a time."""
+class _Relay(QObject):
+    logged = Signal(str)
+
+
+class BugDialog(logging.Handler):
+    """Shows the errors that any thread logs, in one dialog at a time."""
 
     def __init__(self) -> None:
+        super().__init__(logging.ERROR)
         self.dialog: QMessageBox | None = None
+        self._relay = _Relay()
+        self._relay.logged.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
-    def __call__(
-        self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
-    ) -> None:
-        if isinstance(error, KeyboardInterrupt):
-            QApplication.closeAllWindows()
-            return
-        details = "".join(traceback.format_exception(error))
-        # A full disk is a likely cause, and must not cost the dialog too.
-        with suppress(OSError):
-            log_file().parent.mkdir(parents=True, exist_ok=True)
-            with log_file().open("a", encoding="utf-8", errors="replace") as log:
-                log.write(f"{time.ctime()}, Subspace {__version__}\n{details}\n")
+    def emit(self, record: logging.LogRecord) -> None:
+        self._relay.logged.emit(self.format(record))
+
+    def _show(self, details: str) -> None:
         if self.dialog is None or not self.dialog.isVisible():
             text = f"Something unexpected went wrong. The details are also in {log_file()}."
             self.dialog = _message_box(text)

@@ -2,6 +2,7 @@
 
 import ctypes
 import inspect
+import logging
 import sys
 import time
 from collections.abc import Callable
@@ -174,4 +175,4 @@ def _return_freed_memory() -> None:
 
 def _report_bug(job: Job, error: Exception) -> None:
     job.failed("Something unexpected went wrong.")
-    sys.excepthook(type(error), error, error.__traceback__)
+    logging.getLogger(__name__).error("A job met a bug", exc_info=error)

@@ -1,5 +1,6 @@
 """Decoding for a preview, on a thread of its own, with the decoder that indexed the file."""
 
+import logging
 import math
 import threading
 import time
@@ -45,7 +46,6 @@ class Playback(QObject):
 
     shown = Signal(object)
     _frame_waiting = Signal()
-    _bug_found = Signal(object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -55,7 +55,6 @@ class Playback(QObject):
         self._is_closed = False
         self._changed = threading.Condition()
         self._frame_waiting.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-        self._bug_found.connect(self._raise, Qt.ConnectionType.QueuedConnection)
         self._thread = threading.Thread(target=self._run, name="subspace-playback", daemon=True)
         self._thread.start()
 
@@ -74,9 +73,6 @@ class Playback(QObject):
             shown, self._waiting = self._waiting, None
         if shown and shown.cue is self._cue:
             self.shown.emit(shown)
-
-    def _raise(self, error: Exception) -> None:
-        raise error
 
     def _send(self, shown: Shown) -> None:
         with self._changed:
@@ -98,10 +94,11 @@ class Playback(QObject):
                 else:
                     self._show_picture(cue)
             except UnreadableMedia as error:
+                self._close_video()
                 self._send(Shown(cue, cue.path, problem=str(error)))
             except Exception as error:
                 self._send(Shown(cue, cue.path, problem=repr(error)))
-                self._bug_found.emit(error)
+                logging.getLogger(__name__).exception("Playback met a bug")
         self._close_video()
 
     def _show_picture(self, cue: Cue) -> None:

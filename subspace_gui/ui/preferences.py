@@ -2,15 +2,15 @@
 
 import json
 import os
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import platformdirs
 from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QSplitter, QWidget
 
 from subspace_gui.features.models import FOLDER_VARIABLE
-from subspace_gui.folders import APP_NAME, data_folder
+from subspace_gui.folders import data_folder, preferences_file, private_file
 from subspace_gui.threads import CORES_VARIABLE
 
 _MOST_RECENT = 9
@@ -22,13 +22,11 @@ def default_library() -> Path:
     return data_folder() / "Library"
 
 
-def log_file() -> Path:
-    return platformdirs.user_log_path(APP_NAME, appauthor=False) / "subspace.log"
-
-
 def preferences() -> QSettings:
-    path = platformdirs.user_config_path(APP_NAME, appauthor=False) / "preferences.ini"
-    return QSettings(str(path), QSettings.Format.IniFormat)
+    # They list the user's libraries. Without a home to write to, they are just not kept.
+    with suppress(OSError):
+        private_file(preferences_file())
+    return QSettings(str(preferences_file()), QSettings.Format.IniFormat)
 
 
 def apply_preferences() -> None:

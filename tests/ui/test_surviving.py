@@ -1,15 +1,15 @@
-import sys
+import logging
 
 import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from subspace_gui import Library
+from subspace_gui.folders import LogFile, log_file
 from subspace_gui.library.opening import connect
 from subspace_gui.tasks.subjects import Subject
 from subspace_gui.ui import search_page, watcher
-from subspace_gui.ui.application import BugReporter
-from subspace_gui.ui.preferences import log_file
-from tests.made_media import still, write_picture
+from subspace_gui.ui.application import BugDialog
+from tests.made_media import shots, still, write_picture, write_video
 from tests.ui import user
 
 
@@ -61,20 +61,35 @@ def test_an_unplugged_root_is_shown_offline_and_found_again(
     user.settle(qtbot, window)
 
 
-@pytest.mark.qt_no_exception_capture
-def test_a_bug_gives_one_dialog_and_a_log_and_the_app_goes_on(qtbot, window, photos, monkeypatch):
-    monkeypatch.setattr(sys, "excepthook", reporter := BugReporter())
+def test_a_bug_gives_one_dialog_and_a_log_and_the_app_goes_on(
+    qtbot, window, photos, monkeypatch, caplog
+):
+    reporter = BugDialog()
+    monkeypatch.setattr(logging.getLogger("subspace_gui"), "handlers", [reporter, LogFile("1.0")])
     with monkeypatch.context() as patch:
         patch.setattr(search_page, "make_query", lambda *_: 1 / 0)
         dialogs = set()
         for _ in range(2):
             window.workspace.search(Subject((photos / "a/0.png",)))
             user.settle(qtbot, window)
+            qtbot.waitUntil(lambda: reporter.dialog is not None)
             dialogs.add(reporter.dialog)
     (dialog,) = dialogs
     assert "ZeroDivisionError" in dialog.detailedText()
     assert log_file().read_text().count("ZeroDivisionError") == 2
     dialog.close()
+    caplog.clear()
     window.workspace.search(Subject((photos / "a/0.png",)))
     user.settle(qtbot, window)
     assert window.workspace.search_page.results.hits
+
+
+def test_renaming_the_folder_of_a_playing_video_is_no_bug(qtbot, window, tmp_path):
+    window.workspace.search(Subject((write_video(tmp_path / "tapes/a.mp4", shots(0, 1)),)))
+    user.settle(qtbot, window)
+    player = window.workspace.search_page.query_pane.player
+    player.play(3)
+    qtbot.waitUntil(lambda: player.timeline.position > 3.2)
+    (tmp_path / "tapes").rename(tmp_path / "renamed")
+    player.seek(0)
+    qtbot.waitUntil(lambda: not player.controls.isEnabled())
