@@ -5,8 +5,9 @@ import re
 import sys
 from pathlib import Path
 
-from subspace_gui.features import dinov2, face_model, yunet
-from subspace_gui.features.models import FOLDER_VARIABLE
+from subspace_gui.indexes.faces import model_card, yunet
+from subspace_gui.indexes.scenes import dinov2
+from subspace_gui.models.networks import FOLDER_VARIABLE
 
 UNUSED_MODULES = [
     *(f"PySide6.Qt{name}" for name in ("Network", "Qml", "Quick", "Sql", "UiTools", "Designer")),
@@ -46,7 +47,7 @@ def trim(analysis):
 def bundled_models():
     """Each known model that is in `SUBSPACE_MODELS`, with its path. A damaged one is an error."""
     folder, found = os.environ.get(FOLDER_VARIABLE), []
-    for model in (yunet.WEIGHTS, face_model.SFACE_WEIGHTS, dinov2.WEIGHTS) if folder else ():
+    for model in (yunet.WEIGHTS, model_card.SFACE_WEIGHTS, dinov2.WEIGHTS) if folder else ():
         if path := model.find_in(Path(folder)):
             model.read()
             found.append((model, path))

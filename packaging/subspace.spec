@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 
 sys.path.insert(0, SPECPATH)
 import contents
@@ -21,7 +21,8 @@ analysis = Analysis(
         *collect_data_files("cv2", includes=["data/haarcascade_frontalface_alt2.xml"]),
         *[(path, f"models/{model.folder_name}") for model, path in models],
     ],
-    hiddenimports=["subspace_gui.resources"],
+    # The registries name their modules as text, which PyInstaller does not follow.
+    hiddenimports=collect_submodules("subspace_gui"),
     excludes=contents.UNUSED_MODULES,
 )
 contents.trim(analysis)

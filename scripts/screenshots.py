@@ -12,14 +12,14 @@ import cv2
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from subspace_gui.choices import FACES
-from subspace_gui.folders import data_folder
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.core.choices import FACES
+from subspace_gui.core.folders import data_folder
+from subspace_gui.hashing.methods import TrainingSettings
+from subspace_gui.indexing.update import IndexRequest
 from subspace_gui.media.sampling import sample_evenly
 from subspace_gui.media.video import Video
-from subspace_gui.tasks.importing import ImportRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
-from subspace_gui.ui.theme import apply_theme
+from subspace_gui.ui.widgets.theme import apply_theme
 from subspace_gui.ui.workspace import DUPLICATES_TAB, EVALUATE_TAB, LIBRARY_TAB, PEOPLE_TAB
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
@@ -74,7 +74,7 @@ def main(app: QApplication) -> None:
     make_trailer(
         trailer, [sample / f"{name}/{name} 2.mp4" for name in ("Forest", "Desert", "City")]
     )
-    session.add(ImportRequest([trailer]))
+    session.add(IndexRequest([trailer]))
     wait(0)
     workspace.tabs.setCurrentIndex(DUPLICATES_TAB)
     wait(800)
@@ -83,7 +83,7 @@ def main(app: QApplication) -> None:
     if assets := os.environ.get("SUBSPACE_TEST_ASSETS"):
         os.environ["SUBSPACE_MODELS"] = f"{assets}/models"
         network = {FACES: f"{assets}/models/face-resnet"}
-        session.add(ImportRequest([Path(assets, "data/face-videos")], FACES, describers=network))
+        session.add(IndexRequest([Path(assets, "data/face-videos")], [FACES], describers=network))
         wait(0)
         workspace.tabs.setCurrentIndex(PEOPLE_TAB)
         wait(300)

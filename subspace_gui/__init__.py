@@ -1,9 +1,10 @@
 """Find where a clip, a screenshot or a face appears in your videos and photos."""
 
 import os
+from importlib import import_module
 from typing import TYPE_CHECKING
 
-from subspace_gui.errors import SubspaceError
+from subspace_gui.core.errors import SubspaceError
 
 if TYPE_CHECKING:
     from subspace_gui.api import Filter, Library, evaluate
@@ -19,7 +20,5 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 def __getattr__(name: str) -> object:
     # Loaded on first use, so that `--help` and worker processes start without it.
     if name in __all__:
-        from subspace_gui import api
-
-        return getattr(api, name)
+        return getattr(import_module("subspace_gui.api"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -11,13 +11,10 @@ from pathlib import Path
 import click
 
 from subspace_gui import __version__
-from subspace_gui.choices import WORKER_ARGUMENT
-from subspace_gui.cli import evaluate, people
+from subspace_gui.cli import evaluate  # noqa: F401  (It adds its command.)
 from subspace_gui.cli.commands import PATH_TYPE, program
-from subspace_gui.folders import LogFile
-
-for command in (*people.COMMANDS, evaluate.evaluate_command):
-    program.add_command(command)
+from subspace_gui.core.choices import WORKER_ARGUMENT
+from subspace_gui.core.folders import LogFile
 
 
 @program.command("open")
@@ -35,7 +32,7 @@ def open_window(paths: tuple[Path, ...], screenshot: Path | None) -> None:
 
 def main() -> None:
     if sys.argv[1:] == [WORKER_ARGUMENT]:
-        from subspace_gui.tasks.worker_main import serve
+        from subspace_gui.indexing.worker import serve
 
         serve()
     for stream in (sys.stdout, sys.stderr):

@@ -1,56 +1,127 @@
-"""The Python API: the command line's tasks, as methods. See docs/python-api.md."""
+"""The Python API, and the one door through which the command line and the window reach a library.
+
+docs/python-api.md says which of it is promised to stay. The rest is here for the window.
+"""
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
-from subspace_gui.choices import FACES, SCENES
-from subspace_gui.errors import SubspaceError
-from subspace_gui.evaluation.plan import Plan
-from subspace_gui.hashing.settings import TrainingSettings
+import numpy as np
+
+from subspace_gui.core.boxes import Box
+from subspace_gui.core.choices import FACES, FOLDER_LABELS, SCENES, check_choice
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.progress import Checkpoint, Progress, Result, Task, finish
+from subspace_gui.duplicates.copies import Copy, find_duplicates
+from subspace_gui.evaluation import runner
+from subspace_gui.evaluation.plan import USUAL_METHODS, Plan
+from subspace_gui.evaluation.results import (
+    MEASURES,
+    Cell,
+    Evaluation,
+    QueryOutcome,
+    Shown,
+    export_evaluation,
+    worst_queries,
+)
+from subspace_gui.hashing.methods import (
+    ALL_TITLES,
+    LIMITS,
+    METHOD_TITLES,
+    METHODS,
+    TrainingSettings,
+)
+from subspace_gui.indexes.faces.index import face_boxes, take_models_from
+from subspace_gui.indexes.index import describer_named
+from subspace_gui.indexes.queries import (
+    ClipQuery,
+    FacesQuery,
+    ItemQuery,
+    PictureQuery,
+    Query,
+    SetQuery,
+    query_for,
+)
+from subspace_gui.indexes.registry import ARRAY_FEATURES, DESCRIBERS, FIND, INDEXES
+from subspace_gui.indexing import erasing, training, update
+from subspace_gui.indexing.sample import make_sample
+from subspace_gui.indexing.status import Status, library_status
+from subspace_gui.indexing.survey import Survey, survey
+from subspace_gui.indexing.training import TrainingReport
+from subspace_gui.indexing.update import IndexReport, IndexRequest
+from subspace_gui.indexing.watch import Watch
+from subspace_gui.library import evaluations, faces, items, marks, pieces
 from subspace_gui.library.database import plain_errors
-from subspace_gui.library.faces import Appearance, appearances, appearances_of_groups
-from subspace_gui.library.items import Filter
-from subspace_gui.library.opening import connect
-from subspace_gui.progress import Progress, Result, Task, finish
-from subspace_gui.tasks import decisions, forgetting, importing, training
-from subspace_gui.tasks.duplicates import Copy, find_duplicates
-from subspace_gui.tasks.hits import Results
-from subspace_gui.tasks.importing import ImportReport, ImportRequest
-from subspace_gui.tasks.name_export import ExportReport, export_names
-from subspace_gui.tasks.queries import make_query
-from subspace_gui.tasks.search import Searcher, SearchOptions
-from subspace_gui.tasks.status import Status, library_status
-from subspace_gui.tasks.subjects import Subject
-from subspace_gui.tasks.teaching import TeachingReport, learn_names
-from subspace_gui.tasks.training import TrainingReport
+from subspace_gui.library.faces import Appearance
+from subspace_gui.library.files import Problem
+from subspace_gui.library.hashers import CodeCache
+from subspace_gui.library.items import Filter, Item
+from subspace_gui.library.namings import Decisions
+from subspace_gui.library.opening import connect, is_library
+from subspace_gui.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, MediaType, media_type, walk
+from subspace_gui.media.pictures import read_photo
+from subspace_gui.media.video import Video
+from subspace_gui.models.networks import FOLDER_VARIABLE, user_folder
+from subspace_gui.people import decisions
+from subspace_gui.people.export import ExportReport, export_names
+from subspace_gui.people.learning import LearningReport, learn_names
+from subspace_gui.people.persons import STRICTNESS, Group, People, Person
+from subspace_gui.search.precision import Precision, measure_precision
+from subspace_gui.search.results import Hit, Results, SearchOptions, export_hits
+from subspace_gui.search.searcher import Comparison, Searcher
 
-if TYPE_CHECKING:
-    from subspace_gui.evaluation.results import Evaluation
+# What `Library` takes and returns, the registries' names, and the decoder that plays its files.
+__all__ = [
+    "ALL_TITLES", "ARRAY_FEATURES", "DESCRIBERS", "FOLDER_VARIABLE",
+    "INDEXES", "LIMITS", "MEASURES", "METHODS", "METHOD_TITLES", "PICTURE_SUFFIXES",
+    "STRICTNESS", "USUAL_METHODS", "VIDEO_SUFFIXES", "Cell", "ClipQuery", "Comparison", "Copy",
+    "Evaluation", "FacesQuery", "Filter", "Group", "Hit", "IndexReport", "IndexRequest", "Item",
+    "ItemQuery", "LearningReport", "Library", "MediaType", "Person", "PictureQuery", "Plan",
+    "Precision", "Problem", "Query", "QueryOutcome", "Results", "SetQuery", "Shown", "Status",
+    "Survey", "TrainingReport", "TrainingSettings", "Video", "describer_named", "evaluate",
+    "export_evaluation", "export_hits", "is_library", "make_sample", "media_type", "query_for",
+    "read_photo", "take_models_from", "user_folder", "walk",
+]  # fmt: skip
 
 PathLike: TypeAlias = str | os.PathLike[str]
 OnProgress: TypeAlias = Callable[[Progress], object] | None
+FaceList: TypeAlias = Iterable[Appearance | int]
+"""Faces, or their item ids."""
 
 
-@dataclass(frozen=True)
-class Group:
-    """A person, or faces that seem to be one."""
+def _with_plain_errors(cls: type[Result]) -> type[Result]:
+    """Every public method reports a full disk or a damaged database as a `SubspaceError`."""
 
-    id: int
-    name: str | None
-    hidden: bool
-    faces: list[Appearance]
+    def guarded(method: Callable) -> Callable:
+        @wraps(method)
+        def call(library: "Library", /, *arguments: Any, **options: Any) -> Any:
+            with plain_errors(library.folder):
+                return method(library, *arguments, **options)
+
+        return call
+
+    for name, method in list(vars(cls).items()):
+        if not name.startswith("_"):
+            setattr(cls, name, guarded(method))
+    return cls
 
 
+@_with_plain_errors
 class Library:
     """An open library. Use each instance from the thread that made it."""
 
-    def __init__(self, folder: PathLike, *, create: bool = True) -> None:
-        self._db = connect(Path(folder), create=create)
-        self._searcher = Searcher(self._db)
+    def __init__(
+        self, folder: PathLike, *, create: bool = True, on_progress: OnProgress = None
+    ) -> None:
+        """`on_progress` serves every call that is not given its own."""
+        self._db, codes = connect(Path(folder), create=create), CodeCache()
+        self.folder, self._on_progress = self._db.folder, on_progress
+        self._searcher, self._people = Searcher(self._db, codes), People(self._db, codes)
+        self._watch = Watch()
+        self._history: list[Decisions] = []
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +131,19 @@ class Library:
 
     def close(self) -> None:
         self._db.close()
+
+    def interrupt_when(self, is_cancelled: Callable[[], bool]) -> None:
+        """Makes even a long database statement give up, with an exception, once it says so."""
+        self._db.set_progress_handler(is_cancelled, 20_000)
+
+    def status(self) -> Status:
+        return library_status(self._db)
+
+    def revision(self) -> int:
+        """It changes whenever another instance or program has written to the library."""
+        return self._db.execute("PRAGMA data_version").fetchone()[0]
+
+    # Indexing
 
     def index(
         self,
@@ -73,12 +157,13 @@ class Library:
         train: bool = True,
         retry: bool = False,
         on_progress: OnProgress = None,
-    ) -> ImportReport:
+    ) -> IndexReport:
         """Add or update the media at `paths`, or without any, rescan. Then train if it is due."""
+        check_choice("find", find, FIND)
         describers = {SCENES: scene_features, FACES: face_features}
-        request = ImportRequest(
+        request = IndexRequest(
             [Path(path) for path in paths],
-            find,
+            FIND[find] if find else (),
             sets,
             None if labels is None else os.fspath(labels),
             sampling,
@@ -86,35 +171,63 @@ class Library:
             train,
             retry=retry,
         )
-        return self._run(importing.import_media(self._db, request), on_progress)
+        return self.update(request, on_progress=on_progress)
+
+    def update(self, request: IndexRequest, *, on_progress: OnProgress = None) -> IndexReport:
+        return self._run(update.index_media(self._db, request), on_progress)
+
+    def add_sample(self, folder: Path) -> Path:
+        """Draw the sample clips there, index them, and return one of them."""
+        clip = self._run(make_sample(folder))
+        self.index(folder, find=SCENES, sets=False, labels=FOLDER_LABELS)
+        return clip
+
+    def survey(self, paths: Sequence[Path]) -> Survey:
+        """A quick look at media, to guess how it should be added."""
+        return survey(self._db, paths)
+
+    def changed_roots(self, roots: Sequence[Path]) -> list[Path]:
+        """Those whose media has changed and come to rest, since this was first called."""
+        return self._watch.changed_roots(roots, self._checkpoint("Looking for changes"))
 
     def remove(self, path: PathLike, *, on_progress: OnProgress = None) -> None:
-        """Forget a folder or file that was given to `index`. The media is not touched."""
-        self._run(forgetting.remove_root(self._db, Path(path)), on_progress)
+        """Take out a folder or file that was given to `index`. The media is not touched."""
+        self._run(erasing.remove_root(self._db, Path(path)), on_progress)
 
     def relocate(
-        self, old: PathLike, new: PathLike, *, on_progress: OnProgress = None
-    ) -> ImportReport:
+        self, old: PathLike, new: PathLike, *, download: bool = True, on_progress: OnProgress = None
+    ) -> IndexReport:
         """Point a folder or file that was given to `index` at its new place."""
-        return self._run(importing.relocate_root(self._db, Path(old), Path(new)), on_progress)
+        return self._run(
+            update.relocate_root(self._db, Path(old), Path(new), download), on_progress
+        )
 
     def train(
         self,
         method: str = TrainingSettings.method,
         *,
-        bits: int = TrainingSettings.bits,
-        seed: int = TrainingSettings.seed,
         index: str | None = None,
-        as_printed: bool = False,
         on_progress: OnProgress = None,
+        **settings: Any,
     ) -> TrainingReport:
-        """Train a hasher and make it the active one."""
-        settings = TrainingSettings(method, bits, seed, as_printed=as_printed)
-        return self._run(training.train(self._db, index, settings), on_progress)
+        """Train a hasher and make it the active one. `settings` are `TrainingSettings`' fields."""
+        task = training.train(self._db, index, TrainingSettings(method, **settings))
+        return self._run(task, on_progress)
+
+    # Browsing and searching
+
+    def item_ids(self, index: str, only: Filter) -> np.ndarray:
+        return items.item_ids_by_file(self._db, index, only)
+
+    def items(self, ids: Iterable[int]) -> list[Item]:
+        return items.load_items(self._db, ids)
+
+    def thumbnail(self, piece_id: int) -> bytes | None:
+        return pieces.thumbnail(self._db, piece_id)
 
     def query(
         self,
-        path: PathLike,
+        path: PathLike | Query,
         *,
         index: str | None = None,
         top: int = SearchOptions.top,
@@ -122,69 +235,148 @@ class Library:
         only: Filter | None = None,
         span: tuple[float, float] | None = None,
         time: float | None = None,
-        box: tuple[float, float, float, float] | None = None,
+        box: Box | None = None,
     ) -> Results:
         """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
-        subject = Subject((Path(path),), span=span, time=time, box=box)
+        query = path if isinstance(path, Query) else query_for([Path(path)], span, time, box)
         options = SearchOptions(top, ranking, only or Filter())
-        with plain_errors(self._db.folder):
-            query = make_query(self._db, subject, index)
-            return self._searcher.search(query, options)
+        described = self._searcher.describe(query, index, self._checkpoint("Reading the query"))
+        return self._searcher.search(described, options)
+
+    def warm_up(self) -> None:
+        self._searcher.warm_up()
+
+    def compare(self, results: Results, hit: Hit) -> Comparison | None:
+        return self._searcher.compare(results.matched, hit.item)
+
+    def precision(self, results: Results) -> Precision:
+        return measure_precision(self._searcher, results)
+
+    def mark(self, results: Results, hit: Hit, is_right: bool | None) -> None:
+        """Say that a hit is right or wrong for its query. `None` takes the mark away."""
+        with self._db.transaction():
+            marks.set_mark(self._db, results.asked.key, hit.item, is_right)
+
+    def marks(self, results: Results) -> list[bool | None]:
+        """One for each hit."""
+        found = marks.marks_for(self._db, results.asked.key, [hit.item for hit in results.hits])
+        return [found.get(hit.item.id) for hit in results.hits]
+
+    def faces_in(self, picture: PictureQuery) -> list[Box]:
+        return face_boxes(self._db, picture)
 
     def duplicates(self, *, on_progress: OnProgress = None) -> list[list[Copy]]:
         """Groups of photos, and of stretches of video, that show the same."""
         return self._run(find_duplicates(self._db), on_progress)
 
+    # People. Wherever a person is asked for, their name will do.
+
     def people(self, *, on_progress: OnProgress = None) -> list[Group]:
         """Everyone in the faces index, largest first. New faces are grouped first."""
-        people = self._searcher.people
-        self._run(people.group_if_due(), on_progress)
-        with plain_errors(self._db.folder):
-            everyone = people.everyone()
-            found = appearances_of_groups(self._db, [each.face_ids for each in everyone])
-        return [
-            Group(each.id, each.name, each.hidden, faces)
-            for each, faces in zip(everyone, found, strict=True)
-        ]
+        self._run(self._people.group_if_due(), on_progress)
+        return self._people.groups()
 
-    def suggestions(self, name: str) -> list[Appearance]:
+    def everyone(self) -> list[Person]:
+        """As `people`, but at once: as last grouped, and with only the ids of their faces."""
+        return self._people.everyone()
+
+    def group_faces(self, strictness: int | None = None) -> bool:
+        """Returns whether there was anything to do."""
+        if strictness is not None:
+            with self._db.transaction():
+                faces.set_strictness(self._db, strictness)
+        return self._run(self._people.group_if_due())
+
+    def suggestions(self, name: str | Person) -> list[Appearance]:
         """Unnamed faces that may be this person's, likeliest first."""
-        people = self._searcher.people
-        with plain_errors(self._db.folder):
-            return appearances(self._db, people.suggestions(people.named(name)))
+        return faces.appearances(self._db, self._people.suggestions(self._people.named(name)))
 
-    def name(self, faces: Iterable[Appearance], name: str) -> None:
-        with plain_errors(self._db.folder):
-            ids = {face.item_id for face in faces}
-            decisions.name_or_rename(self._db, self._searcher.people.everyone(), ids, name)
+    def name(self, faces: FaceList, name: str) -> None:
+        everyone, ids = self._people.everyone(), set(_ids(faces))
+        self._history.append(decisions.name_or_rename(self._db, everyone, ids, name))
 
-    def reject(self, faces: Iterable[Appearance], name: str) -> None:
+    def rename(self, person: str | Person, name: str) -> None:
+        self._history.append(decisions.rename(self._db, self._people.named(person), name))
+
+    def accept(self, faces: FaceList, name: str | Person) -> None:
+        """Say that faces are this person's, even if the person has no name."""
+        person = self._people.named(name)
+        self._history.append(decisions.judge(self._db, person, _ids(faces), are_theirs=True))
+
+    def reject(self, faces: FaceList, name: str | Person) -> None:
         """Say that faces are not this person's."""
-        with plain_errors(self._db.folder):
-            person = self._searcher.people.named(name)
-            decisions.judge(self._db, person, [face.item_id for face in faces], are_theirs=False)
+        person = self._people.named(name)
+        self._history.append(decisions.judge(self._db, person, _ids(faces), are_theirs=False))
 
-    def learn_names(self, *, on_progress: OnProgress = None) -> TeachingReport:
+    def merge(self, people: Iterable[str | Person]) -> None:
+        self._history.append(decisions.merge(self._db, list(map(self._people.named, people))))
+
+    def split(self, person: str | Person, faces: FaceList) -> None:
+        self._history.append(decisions.split(self._db, self._people.named(person), _ids(faces)))
+
+    def hide(self, *people: str | Person, hidden: bool = True) -> None:
+        self._history.append(
+            decisions.hide(self._db, list(map(self._people.named, people)), hidden)
+        )
+
+    def undo(self) -> None:
+        """Take back the last decision about people that this instance made."""
+        if not self._history:
+            raise SubspaceError("There is nothing to undo.")
+        decisions.undo(self._db, self._history.pop())
+
+    def forget(self, name: str | Person, *, on_progress: OnProgress = None) -> None:
+        """Delete a person's name, vectors and thumbnails. The media is not touched."""
+        self._run(decisions.forget(self._db, self._people.named(name)), on_progress)
+
+    def learn_names(self, *, on_progress: OnProgress = None) -> LearningReport:
         """Train FSSH on the names, and measure held-out precision before and after."""
         return self._run(learn_names(self._db), on_progress)
 
     def export_names(self, target: PathLike, *, on_progress: OnProgress = None) -> ExportReport:
         """To a `.csv` file, or as XMP sidecars into a folder."""
-        return self._run(export_names(self._db, self._searcher.people, Path(target)), on_progress)
+        return self._run(export_names(self._db, self._people, Path(target)), on_progress)
 
-    def forget(self, name: str, *, on_progress: OnProgress = None) -> None:
-        """Delete a person's name, vectors and thumbnails. The media is not touched."""
-        with plain_errors(self._db.folder):
-            person = self._searcher.people.named(name)
-        self._run(forgetting.forget_person(self._db, person), on_progress)
+    # Evaluating
 
-    def status(self) -> Status:
-        with plain_errors(self._db.folder):
-            return library_status(self._db)
+    def evaluate(
+        self, plan: Plan, index: str | None, array: Path | None = None, features: str | None = None
+    ) -> Evaluation:
+        """Compare methods on an index, or on an array file, and save the run here."""
+        if array:
+            return runner.save_run(
+                self._db, self._run(runner.evaluate_array(array, features, plan))
+            )
+        return runner.save_run(self._db, self._run(runner.evaluate_library(self._db, index, plan)))
 
-    def _run(self, task: Task[Result], on_progress: OnProgress) -> Result:
-        with plain_errors(self._db.folder):
-            return finish(task, on_progress)
+    def repeat_run(self, run: int) -> Evaluation:
+        earlier = self.saved_run(run)
+        array = Path(earlier.array_file) if earlier.array_file else None
+        features = earlier.describer if earlier.describer in ARRAY_FEATURES else None
+        return self.evaluate(earlier.plan, earlier.index, array, features)
+
+    def saved_runs(self) -> list[tuple[int, float]]:
+        """The number and time of each, newest first."""
+        return evaluations.saved(self._db)
+
+    def saved_run(self, run: int) -> Evaluation:
+        return Evaluation.from_saved(run, *evaluations.load(self._db, run))
+
+    def delete_run(self, run: int) -> None:
+        evaluations.delete(self._db, run)
+
+    def worst_queries(self, outcome: Evaluation, cell: Cell) -> list[QueryOutcome]:
+        return worst_queries(self._db, outcome, cell)
+
+    def _run(self, task: Task[Result], on_progress: OnProgress = None) -> Result:
+        return finish(task, on_progress or self._on_progress)
+
+    def _checkpoint(self, stage: str) -> Checkpoint:
+        return lambda: self._on_progress and self._on_progress(Progress(stage))
+
+
+def _ids(faces: FaceList) -> list[int]:
+    return [face.item_id if isinstance(face, Appearance) else int(face) for face in faces]
 
 
 def evaluate(
@@ -201,20 +393,13 @@ def evaluate(
     scene_features: str | None = None,
     repeat: int | None = None,
     on_progress: OnProgress = None,
-) -> "Evaluation":
+) -> Evaluation:
     """Compare methods on a library, which saves the run, or on an `.npz` or `.mat` file."""
-    # Imported here so that searching does not wait for it.
-    from subspace_gui.tasks import evaluating
-
     path = Path(source)
     plan = Plan(tuple(methods or ()), tuple(bits), tuple(query_dims), seed, seeds, variant, depth)
     if not path.is_dir() and (path.is_file() or path.suffix) and repeat is None:
-        return finish(evaluating.evaluate_array(path, scene_features, plan), on_progress)
+        return finish(runner.evaluate_array(path, scene_features, plan), on_progress)
     if scene_features:
         raise SubspaceError("A library is evaluated on the features that it was indexed with.")
-    with closing(connect(path)) as db, plain_errors(path):
-        if repeat is None:
-            task = evaluating.evaluate_library(db, index, plan)
-        else:
-            task = evaluating.repeat_run(db, evaluating.load_run(db, repeat))
-        return finish(evaluating.and_save(db, task), on_progress)
+    with Library(path, create=False, on_progress=on_progress) as library:
+        return library.evaluate(plan, index) if repeat is None else library.repeat_run(repeat)

@@ -1,4 +1,5 @@
 import os
+from unittest import mock
 
 import cv2
 import huggingface_hub
@@ -6,12 +7,14 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from benchmarks import crowds
+from benchmarks.assets import VARIABLE, data_folder, face_network
 from subspace_gui import Library
-from subspace_gui.features.models import user_folder
-from subspace_gui.tasks import ingesting
-from subspace_gui.tasks.workers import Step
-from tests.benchmarks import crowds
-from tests.benchmarks.assets import VARIABLE, data_folder, face_network
+from subspace_gui.indexes.registry import DESCRIBERS
+from subspace_gui.indexing import store
+from subspace_gui.indexing.workers import Step
+from subspace_gui.models.networks import user_folder
+from tests import drawn_faces
 from tests.hub import stand_in_hub
 from tests.made_media import shots, still, write_face_sets, write_picture, write_video
 
@@ -124,16 +127,34 @@ def library(tmp_path):
         yield opened
 
 
+def _run_here(function, jobs):
+    yield Step([(job, function(job)) for job, _ in jobs], 0)
+
+
 @pytest.fixture(scope="module")
 def reading_in_this_process():
     """For tests that index so often that starting workers would take most of their time."""
-
-    def run_here(function, jobs):
-        yield Step([(job, function(job)) for job, _ in jobs], 0)
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ingesting, "run_in_workers", run_here)
+    with mock.patch.object(store, "run_in_workers", _run_here):
         yield
+
+
+@pytest.fixture(scope="module")
+def drawn(reading_in_this_process):
+    """Registers the describers of drawn faces, in this process."""
+    with mock.patch.dict(DESCRIBERS, faces=[*DESCRIBERS["faces"], *drawn_faces.LISTINGS]):
+        yield "drawn"
+
+
+@pytest.fixture(scope="session")
+def drawn_family(tmp_path_factory):
+    return drawn_faces.write_family(tmp_path_factory.mktemp("drawn"))
+
+
+@pytest.fixture(scope="module")
+def drawn_library(drawn, drawn_family, tmp_path_factory):
+    with Library(folder := tmp_path_factory.mktemp("drawn-library")) as library:
+        library.index(drawn_family, find="faces", face_features=drawn)
+    return folder
 
 
 @pytest.fixture(autouse=True)

@@ -12,9 +12,9 @@ from contextlib import closing
 import pytest
 
 from subspace_gui import Library, SubspaceError
-from subspace_gui.folders import LogFile, log_file
+from subspace_gui.core.folders import LogFile, log_file
+from subspace_gui.indexing import erasing
 from subspace_gui.library import rough_bases
-from subspace_gui.tasks import forgetting
 
 FULL_RUN = """
 import sys
@@ -105,7 +105,7 @@ def test_forgetting_fails_while_a_reader_keeps_the_name_on_disk(face_sets, tmp_p
         # Closing a file would drop this process's locks on it.
         return subprocess.run(["grep", "-rq", "Annabelle", folder]).returncode == 0
 
-    monkeypatch.setattr(forgetting, "SECONDS_FOR_READERS", 0.3)
+    monkeypatch.setattr(erasing, "SECONDS_FOR_READERS", 0.3)
     with Library(folder := tmp_path / "library") as library:
         library.index(face_sets, find="faces", sets=True, train=False)
         library.name(library.people()[0].faces, "Annabelle")

@@ -1,9 +1,9 @@
-"""One split of each benchmark in tests/benchmarks/accuracy.py, and the kit of awkward files."""
+"""One split of each benchmark in benchmarks/accuracy.py, and the kit of awkward files."""
 
 import csv
 import tarfile
 
-from tests.benchmarks import accuracy
+from benchmarks import accuracy
 
 
 def test_yale_b_sets_and_single_pictures(real_data, tmp_path):

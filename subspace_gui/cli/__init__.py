@@ -1,1 +1,1 @@
-"""The command line: arguments in, text out. The work is in `tasks`."""
+"""The command line: arguments in, text out."""

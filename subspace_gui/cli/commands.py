@@ -1,31 +1,39 @@
 """The commands and their options. Heavy modules load only once a command runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
 import subspace_gui
-from subspace_gui.choices import (
-    DEFAULT_TOP,
-    DESCRIBERS,
-    FACES,
-    FIND,
-    INDEXES,
-    RANKINGS,
-    SAMPLING,
-    SCENES,
-)
 from subspace_gui.cli import output
-from subspace_gui.errors import LibraryError, SubspaceError
-from subspace_gui.hashing.settings import LIMITS, METHOD_TITLES, TrainingSettings
+from subspace_gui.cli.output import shown
+from subspace_gui.core.choices import DEFAULT_TOP, FACES, RANKINGS, SAMPLING, SCENES
+from subspace_gui.core.errors import LibraryError, SubspaceError
+from subspace_gui.core.exports import export_format
+from subspace_gui.core.progress import finish
+from subspace_gui.core.wording import count_of
+from subspace_gui.hashing.methods import LIMITS, METHOD_TITLES, TrainingSettings
+from subspace_gui.indexes.registry import FIND, INDEXES, describer_names
 
 PATH_TYPE = click.Path(path_type=Path, readable=False)
-library_argument = click.argument("library", type=PATH_TYPE)
+library_argument = click.argument("folder", metavar="LIBRARY", type=PATH_TYPE)
 index_option = click.option(
     "--in", "index", type=click.Choice(INDEXES), help="Needed if both indexes are filled."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+@contextmanager
+def opened(folder: Path, *, create: bool = False) -> Iterator["subspace_gui.Library"]:
+    """The library, with its progress on standard error."""
+    with (
+        output.progress_bar() as show,
+        subspace_gui.Library(folder, create=create, on_progress=show) as library,
+    ):
+        yield library
 
 
 class _Program(click.Group):
@@ -72,46 +80,46 @@ def program() -> None:
     type=click.Choice(SAMPLING),
     help="Of videos. quick: keyframes only. thorough: every half second.  [default: auto]",
 )
-@click.option("--scene-features", type=click.Choice(DESCRIBERS[SCENES]), help="Scene describer.")
+@click.option(
+    "--scene-features", type=click.Choice(describer_names(SCENES)), help="Scene describer."
+)
 @click.option(
     "--face-features",
-    metavar="|".join([*DESCRIBERS[FACES], "FOLDER"]),
+    metavar="|".join([*describer_names(FACES), "FOLDER"]),
     help="Face describer. A FOLDER holds model.onnx and model.toml.  [default: sface]",
 )
 @click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
 @click.option("--retry", is_flag=True, help="Read the files that gave problems again.")
-def index_command(library: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
+def index_command(folder: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
     """Create or update a library, then train if it is due.
 
     Without a PATH, rescans. --find, --sets, --labels and --sampling are remembered for each PATH.
     """
     if missing := [path for path in paths if not path.exists()]:
         raise SubspaceError(f"There is nothing at {missing[0]}.")
-    with subspace_gui.Library(library, create=bool(paths)) as opened:
-        with output.progress_bar() as show:
-            report = opened.index(*paths, train=not no_train, on_progress=show, **options)
-        output.print_import(report, opened.status())
+    with opened(folder, create=bool(paths)) as library:
+        report, status = library.index(*paths, train=not no_train, **options), library.status()
+    output.print_indexed(report, status)
 
 
 @program.command("remove")
 @library_argument
 @click.argument("path", type=PATH_TYPE)
-def remove_command(library: Path, path: Path) -> None:
-    """Forget a PATH that was indexed. The media is not touched."""
-    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
-        opened.remove(path, on_progress=show)
+def remove_command(folder: Path, path: Path) -> None:
+    """Take a PATH that was indexed out of the library. The media is not touched."""
+    with opened(folder) as library:
+        library.remove(path)
 
 
 @program.command("relocate")
 @library_argument
 @click.argument("old", type=PATH_TYPE)
 @click.argument("new", type=PATH_TYPE)
-def relocate_command(library: Path, old: Path, new: Path) -> None:
+def relocate_command(folder: Path, old: Path, new: Path) -> None:
     """Point a PATH that was indexed at its new place."""
-    with subspace_gui.Library(library, create=False) as opened:
-        with output.progress_bar() as show:
-            report = opened.relocate(old, new, on_progress=show)
-        output.print_import(report, opened.status())
+    with opened(folder) as library:
+        report, status = library.relocate(old, new), library.status()
+    output.print_indexed(report, status)
 
 
 @program.command("train")
@@ -121,10 +129,10 @@ def relocate_command(library: Path, old: Path, new: Path) -> None:
 @click.option("--bits", type=click.IntRange(*LIMITS["bits"]), default=TrainingSettings.bits)
 @click.option("--seed", type=click.IntRange(*LIMITS["seed"]), default=TrainingSettings.seed)
 @click.option("--as-printed", is_flag=True, help="Without our changes to the method.")
-def train_command(library: Path, **options: Any) -> None:
+def train_command(folder: Path, **options: Any) -> None:
     """Train a hasher and make it the active one."""
-    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
-        report = opened.train(on_progress=show, **options)
+    with opened(folder) as library:
+        report = library.train(**options)
     output.print_training(report)
 
 
@@ -136,26 +144,23 @@ def train_command(library: Path, **options: Any) -> None:
     "--top", type=click.IntRange(min=1), default=DEFAULT_TOP, help="How many hits to list."
 )
 @click.option(
-    "--ranking",
-    type=click.Choice(RANKINGS),
-    help="[default: hamming with FSSH, otherwise refined]",
+    "--ranking", type=click.Choice(RANKINGS), help="[default: hamming with FSSH, otherwise refined]"
 )
 @click.option("--export", type=PATH_TYPE, metavar="FILE.csv|FILE.json", help="Also save the hits.")
 @json_option
 def query_command(
-    library: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
+    folder: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Search with pictures, videos, folders of pictures or .npy vectors."""
-    from subspace_gui.tasks.hit_export import export_hits
-    from subspace_gui.tasks.saving import export_format
+    from subspace_gui.api import export_hits
 
     if export:
         export_format(export, "Hits")
     answers = []
-    with subspace_gui.Library(library, create=False) as opened:
+    with subspace_gui.Library(folder, create=False) as library:
         for query in queries:
             try:
-                results = opened.query(query, **options)
+                results = library.query(query, **options)
             except LibraryError:
                 raise
             except SubspaceError as error:
@@ -172,10 +177,10 @@ def query_command(
 @program.command("duplicates")
 @library_argument
 @json_option
-def duplicates_command(library: Path, as_json: bool) -> None:
+def duplicates_command(folder: Path, as_json: bool) -> None:
     """List copies and overlapping parts, in groups. Nothing is deleted."""
-    with subspace_gui.Library(library, create=False) as opened, output.progress_bar() as show:
-        groups = opened.duplicates(on_progress=show)
+    with opened(folder) as library:
+        groups = library.duplicates()
     output.print_duplicates(groups, as_json)
 
 
@@ -183,8 +188,7 @@ def duplicates_command(library: Path, as_json: bool) -> None:
 @click.argument("folder", type=PATH_TYPE)
 def sample_command(folder: Path) -> None:
     """Draw a few sample videos into a new FOLDER."""
-    from subspace_gui.progress import finish
-    from subspace_gui.tasks.sample import make_sample
+    from subspace_gui.api import make_sample
 
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise SubspaceError(f"{folder} is not a new or empty folder.")
@@ -195,7 +199,60 @@ def sample_command(folder: Path) -> None:
 @program.command("status")
 @library_argument
 @json_option
-def status_command(library: Path, as_json: bool) -> None:
+def status_command(folder: Path, as_json: bool) -> None:
     """Show what a library holds, and the files that gave problems."""
-    with subspace_gui.Library(library, create=False) as opened:
-        output.print_status(opened.status(), as_json)
+    with subspace_gui.Library(folder, create=False) as library:
+        output.print_status(library.status(), as_json)
+
+
+@program.command("people")
+@library_argument
+@json_option
+def people_command(folder: Path, as_json: bool) -> None:
+    """List people and groups of faces, largest first."""
+    with opened(folder) as library:
+        groups = library.people()
+    output.print_people(groups, as_json)
+
+
+@program.command("name")
+@library_argument
+@click.argument("group", type=int)
+@click.argument("name")
+def name_command(folder: Path, group: int, name: str) -> None:
+    """Name a GROUP, by the number that `people` gives it."""
+    with opened(folder) as library:
+        faces = next((g.faces for g in library.people() if g.id == group), None)
+        if faces is None:
+            raise SubspaceError(f"There is no group {group}. The `people` command lists them.")
+        library.name(faces, name)
+    click.echo(f"Named {count_of(len(faces), 'face')}.")
+
+
+@program.command("learn-names")
+@library_argument
+def learn_command(folder: Path) -> None:
+    """Train FSSH on the names, and measure the gain."""
+    with opened(folder) as library:
+        report = library.learn_names()
+    click.echo(report.summary)
+
+
+@program.command("export-names")
+@library_argument
+@click.argument("target", metavar="FILE.csv|FOLDER", type=PATH_TYPE)
+def export_command(folder: Path, target: Path) -> None:
+    """Save the names as a table, or as XMP sidecars."""
+    with opened(folder) as library:
+        report = library.export_names(target)
+    for line in (report.summary, *report.skipped[1:]):
+        click.echo(shown(line))
+
+
+@program.command("forget")
+@library_argument
+@click.argument("name")
+def forget_command(folder: Path, name: str) -> None:
+    """Delete a person's name, vectors and thumbnails. The media is not touched."""
+    with opened(folder) as library:
+        library.forget(name)

@@ -10,14 +10,15 @@ import click
 from click.core import ParameterSource
 
 import subspace_gui
-from subspace_gui.choices import ARRAY_FEATURES
-from subspace_gui.cli.commands import PATH_TYPE, index_option, json_option
+from subspace_gui.cli.commands import PATH_TYPE, index_option, json_option, program
 from subspace_gui.cli.output import progress_bar, shown
+from subspace_gui.core.exports import export_format
 from subspace_gui.evaluation.plan import USUAL_METHODS, VARIANTS, Plan
-from subspace_gui.hashing.settings import ALL_TITLES, LIMITS
+from subspace_gui.hashing.methods import ALL_TITLES, LIMITS
+from subspace_gui.indexes.registry import ARRAY_FEATURES
 
 if TYPE_CHECKING:
-    from subspace_gui.evaluation.results import Cell, Evaluation
+    from subspace_gui.api import Cell, Evaluation
 
 _COLUMNS = {
     "top1": "top-1",
@@ -42,7 +43,7 @@ class _Several(click.ParamType):
         return tuple(self._each.convert(part.strip(), param, ctx) for part in value.split(","))
 
 
-@click.command("evaluate")
+@program.command("evaluate")
 @click.argument("source", type=PATH_TYPE)
 @index_option
 @click.option(
@@ -87,8 +88,7 @@ class _Several(click.ParamType):
 @json_option
 def evaluate_command(source: Path, export: Path | None, as_json: bool, **options: Any) -> None:
     """Compare methods on a library, an .npz or a .mat file."""
-    from subspace_gui.tasks.evaluating import export_evaluation
-    from subspace_gui.tasks.saving import export_format
+    from subspace_gui.api import export_evaluation
 
     context = click.get_current_context()
     given = {

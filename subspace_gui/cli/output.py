@@ -12,16 +12,20 @@ from typing import TYPE_CHECKING
 
 import click
 
-from subspace_gui.wording import NO_GOOD_MATCH, count_of, timecode
+from subspace_gui.core.progress import Progress
+from subspace_gui.core.wording import NO_GOOD_MATCH, count_of, timecode
 
 if TYPE_CHECKING:
-    from subspace_gui.library.files import Problem
-    from subspace_gui.progress import Progress
-    from subspace_gui.tasks.duplicates import Copy
-    from subspace_gui.tasks.hits import Hit, Results
-    from subspace_gui.tasks.importing import ImportReport
-    from subspace_gui.tasks.status import Status
-    from subspace_gui.tasks.training import TrainingReport
+    from subspace_gui.api import (
+        Copy,
+        Group,
+        Hit,
+        IndexReport,
+        Problem,
+        Results,
+        Status,
+        TrainingReport,
+    )
 
 
 def shown(value: object) -> str:
@@ -61,7 +65,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
-def print_import(report: ImportReport, status: Status) -> None:
+def print_indexed(report: IndexReport, status: Status) -> None:
     click.echo(f"Read {count_of(report.files_read, 'file')}. The library has {_items(status)}.")
     for note in report.notes:
         click.echo(shown(note))
@@ -119,6 +123,21 @@ def print_duplicates(groups: list[list[Copy]], as_json: bool) -> None:
             click.echo(json.dumps({"copies": [copy.as_record() for copy in group]}))
         else:
             click.echo("\n" + "\n".join(f"{c.extent:38} {shown(c.path)}" for c in group))
+
+
+def print_people(groups: list[Group], as_json: bool) -> None:
+    if not groups:
+        click.echo("The library has no faces. `status` says if any are waiting.", err=True)
+    elif as_json:
+        for group in groups:
+            click.echo(json.dumps(group.as_record()))
+    else:
+        listed = [group for group in groups if group.name or len(group.faces) > 1]
+        click.echo("  group   faces  name, or a file that shows them")
+        for group in listed:
+            who = shown(group.name or group.faces[0].path) + (" (hidden)" if group.hidden else "")
+            click.echo(f"{group.id:7} {len(group.faces):7}  {who}")
+        click.echo(f"{count_of(len(groups) - len(listed), 'face')} in no group.")
 
 
 def _hit_line(hit: Hit) -> str:

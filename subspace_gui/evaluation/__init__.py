@@ -1,1 +1,1 @@
-"""Splits, trials, and measures of how good a ranking is."""
+"""Comparing hashing methods: splits, trials, and measures of how good a ranking is."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from subspace_gui.choices import check_choice
-from subspace_gui.errors import SubspaceError
-from subspace_gui.hashing.settings import ALL_TITLES, TrainingSettings
+from subspace_gui.core.choices import check_choice
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.hashing.methods import ALL_TITLES, TrainingSettings
 
 USUAL_METHODS = ("hss-ksmm", "fssh-ts", "exact", "itq", "lsh")
 VARIANTS = ("ours", "printed", "both")

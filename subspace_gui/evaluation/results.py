@@ -1,14 +1,22 @@
-"""The outcome of an evaluation, and its saved form."""
+"""The outcome of an evaluation: its saved form, its export, and its worst queries."""
 
 import io
 import json
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.core.exports import export_format, write_csv, write_file
 from subspace_gui.evaluation.plan import Plan
-from subspace_gui.hashing.settings import ALL_TITLES
+from subspace_gui.hashing.methods import ALL_TITLES
+from subspace_gui.library import items, pieces
+from subspace_gui.library.database import Database
+from subspace_gui.library.items import Item
+from subspace_gui.media.arrays import as_picture, read_dataset
+from subspace_gui.media.pictures import thumbnail
 
 MEASURES = {
     "top1": "Top-1",
@@ -23,6 +31,7 @@ MEASURES = {
 }
 DEPTHS = np.array([1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000])
 RECALLS = np.linspace(0.05, 1, 20)
+_WORST_SHOWN = 200
 
 
 @dataclass
@@ -51,6 +60,10 @@ class Cell:
         values = self.values.get(name, [])
         return np.std(values, axis=0, ddof=1).tolist() if len(values) > 1 else None
 
+    def points(self, curve: str) -> np.ndarray:
+        """The depths or recalls at which a curve was measured."""
+        return (DEPTHS if curve == "at_depths" else RECALLS.round(2))[: len(self.mean(curve) or [])]
+
     def as_record(self) -> dict[str, Any]:
         """As `evaluate --json` prints it."""
         record: dict[str, Any] = {
@@ -63,11 +76,9 @@ class Cell:
             record[name], record[f"{name}_sd"] = self.mean(name), self.spread(name)
         seeds = len(self.values.get("map", []))
         record |= {"seeds": seeds, "queries": len(self.queries) // max(seeds, 1)}
-        for name, key, points in (
-            ("precision_by_depth", "at_depths", DEPTHS),
-            ("precision_by_recall", "at_recalls", RECALLS.round(2)),
-        ):
-            record[name] = list(map(list, zip(points.tolist(), self.mean(key) or [], strict=False)))
+        for name, curve in (("depth", "at_depths"), ("recall", "at_recalls")):
+            pairs = zip(self.points(curve).tolist(), self.mean(curve) or [], strict=True)
+            record[f"precision_by_{name}"] = list(map(list, pairs))
         return record | {"error": self.error}
 
 
@@ -113,3 +124,64 @@ class Evaluation:
                 cells.append(Cell(**own | {"queries": rows}))
         loaded: dict = {"plan": Plan(**plan), "cells": cells, "run": run}
         return cls(**settings | loaded)
+
+
+def export_evaluation(path: Path, outcome: Evaluation) -> None:
+    """JSON has the curves too."""
+    records = [cell.as_record() for cell in outcome.cells]
+    if export_format(path, "Figures") == "json":
+        write_file(path, json.dumps(outcome.settings() | {"cells": records}, indent=2).encode())
+        return
+    columns = [name for name, value in records[0].items() if not isinstance(value, list)]
+    settings = {"first_seed": outcome.plan.seed, "k": outcome.plan.depth}
+    rows = ([*(record[name] for name in columns), *settings.values()] for record in records)
+    write_csv(path, [*columns, *settings], rows)
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A query or its first hit."""
+
+    name: str
+    labels: tuple[str, ...] = ()
+    thumbnail: bytes | None = None
+    item: Item | None = None
+
+
+@dataclass(frozen=True)
+class QueryOutcome:
+    seed: int
+    average_precision: float
+    query: Shown
+    first_hit: Shown
+
+
+def worst_queries(db: Database, outcome: Evaluation, cell: Cell) -> list[QueryOutcome]:
+    rows = cell.queries[np.argsort(cell.queries[:, 3], kind="stable")[:_WORST_SHOWN]]
+    origins = np.unique(rows[:, 1:3]).astype(int).tolist()
+    path = outcome.array_file
+    shown = _rows_shown(Path(path), origins) if path else _pieces_shown(db, origins)
+    gone = Shown("No longer there")
+    return [
+        QueryOutcome(int(seed), score, shown.get(int(query), gone), shown.get(int(hit), gone))
+        for seed, query, hit, score in rows.tolist()
+    ]
+
+
+def _pieces_shown(db: Database, piece_ids: list[int]) -> dict[int, Shown]:
+    return {
+        item.piece_id: Shown(item.name, item.labels, pieces.thumbnail(db, item.piece_id), item)
+        for item in items.items_at(db, piece_ids)
+    }
+
+
+def _rows_shown(path: Path, rows: list[int]) -> dict[int, Shown]:
+    try:
+        dataset = read_dataset(path)
+    except UnreadableMedia:
+        return {row: Shown(f"Row {row}") for row in rows}
+    shown = {}
+    for row in filter(lambda row: row < len(dataset.rows), rows):
+        image = thumbnail(as_picture(dataset.rows[row])) if dataset.rows.ndim > 2 else None
+        shown[row] = Shown(f"Row {row}", dataset.labels[row], image)
+    return shown

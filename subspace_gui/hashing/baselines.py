@@ -8,13 +8,13 @@ from typing import Any, Self
 import numpy as np
 import psutil
 
-from subspace_gui.errors import CannotTrain
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import Subspaces
 from subspace_gui.hashing.hasher import Hasher, TrainingSet
 from subspace_gui.hashing.hss_ksmm import REDUCED_SIZE, leading_directions, reduce
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import Triangle
-from subspace_gui.progress import Progress, Task
-from subspace_gui.subspace import Subspaces
 
 _STAGE = "Fitting hash functions"
 _MAPPED_NUMBERS_AT_ONCE = 32_000_000

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import cv2
 import numpy as np
 
-from subspace_gui.errors import CannotTrain
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
-from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.progress import Progress, Task
-from subspace_gui.subspace import Subspaces, similarities
+from subspace_gui.hashing.methods import TrainingSettings
 
 if TYPE_CHECKING:
     from subspace_gui.hashing.fssh_steps import FsshProblem

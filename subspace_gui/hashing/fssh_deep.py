@@ -8,12 +8,12 @@ from typing import Self
 
 import numpy as np
 
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import Subspaces
 from subspace_gui.hashing.fssh import KernelHasher, learn_codes
 from subspace_gui.hashing.hasher import TrainingSet, pack
 from subspace_gui.hashing.linalg import eigh
-from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.progress import Progress, Task
-from subspace_gui.subspace import Subspaces
+from subspace_gui.hashing.methods import TrainingSettings
 
 _INPUTS = 384
 _HIDDEN = 512

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import linalg, sparse
 
-from subspace_gui.progress import Progress, Task
+from subspace_gui.core.progress import Progress, Task
 
 _GRAM_BATCH = 8192
 

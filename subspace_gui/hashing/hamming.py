@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from subspace_gui.threads import in_halves
+from subspace_gui.core.threads import in_halves
 
 # Fewer codes than this take less time to scan than faiss takes to load.
 _WORTH_FAISS = 50_000

@@ -1,19 +1,24 @@
-"""What every hashing method takes, gives and can do."""
+"""What every hashing method takes, gives and can do, and choosing a bounded set to train it on."""
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import ClassVar, Self
 
 import numpy as np
 
-from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.progress import Task
-from subspace_gui.subspace import Subspaces
-from subspace_gui.threads import blas_threads_for
+from subspace_gui.core.choices import load
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import Subspaces
+from subspace_gui.core.threads import blas_threads_for
+from subspace_gui.hashing.methods import METHODS, TrainingSettings
 
 _ENCODING_BATCH = 512
+# Enough for a set's variety, and few enough that a few dozen sets train in a moment.
+_FRAMES_PER_ITEM = 40
+_LOADING_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,51 @@ class Hasher(ABC):
             return cls.from_arrays(dict(arrays))
 
 
+def hasher_class(settings: TrainingSettings) -> type[Hasher]:
+    method = METHODS[settings.method]
+    printed = method.printed_hasher if settings.as_printed else None
+    return load(printed or method.hasher, __package__)
+
+
 def pack(signs: np.ndarray) -> np.ndarray:
     """Eight bits to a byte, set where `signs` (n, n_bits) is positive."""
     return np.packbits(signs > 0, axis=1)
+
+
+def choose_training_set(
+    ids: np.ndarray,
+    labels: Mapping[int, Sequence[int]],
+    settings: TrainingSettings,
+    *,
+    load_subspaces: Callable[[np.ndarray], Subspaces],
+    load_frames: Callable[[np.ndarray], list[np.ndarray]],
+    are_plain_vectors: bool,
+) -> Task[tuple[np.ndarray, TrainingSet]]:
+    """The sorted ids that were chosen, and their data. Supervised methods need labels."""
+    yield Progress("Choosing examples")
+    method, rng = hasher_class(settings), np.random.default_rng(settings.seed)
+    if method.supervised:
+        if not labels:
+            raise CannotTrain("FSSH needs items with at least two different labels; none has any.")
+        ids = np.array(list(labels))
+    ids = np.sort(rng.permutation(ids)[: method.max_items])
+    items = load_subspaces(ids)
+
+    room = 0 if settings.as_printed else max(0, method.max_examples - len(ids))
+    per_item = min(_FRAMES_PER_ITEM, -(-2 * room // len(ids)))
+    frames, owners = [items.axes[:0]], []
+    for begin in range(0, len(ids) if room else 0, _LOADING_BATCH):
+        yield Progress("Choosing examples", begin, len(ids))
+        for position, own in enumerate(load_frames(ids[begin : begin + _LOADING_BATCH]), begin):
+            # An item of one frame is that frame already.
+            if len(own) > 1:
+                frames.append(own[rng.permutation(len(own))[:per_item]])
+                owners += [position] * len(frames[-1])
+    chosen = rng.permutation(len(owners))[:room]
+    return ids, TrainingSet(
+        items,
+        Subspaces.of_lines(np.concatenate(frames)[chosen]),
+        np.array(owners, int)[chosen],
+        [labels.get(id_, []) for id_ in ids.tolist()],
+        are_plain_vectors,
+    )

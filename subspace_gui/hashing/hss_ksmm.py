@@ -11,15 +11,15 @@ from typing import Self
 
 import numpy as np
 
-from subspace_gui.errors import CannotTrain
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.rows import dots
+from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
 from subspace_gui.hashing.linalg import eigh
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
-from subspace_gui.progress import Progress, Task
-from subspace_gui.rows import dots
-from subspace_gui.subspace import Subspaces, similarities
 
 REDUCED_SIZE = 96
 _MAX_RANK = 16

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from subspace_gui.core.progress import Task
+from subspace_gui.core.subspace import Subspaces, similarities, unit_rows
 from subspace_gui.hashing.hasher import TrainingSet
 from subspace_gui.hashing.hss_ksmm import KernelForm
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_hard_margins
-from subspace_gui.progress import Task
-from subspace_gui.subspace import Subspaces, similarities, unit_rows
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from subspace_gui.core.progress import Task
+from subspace_gui.core.subspace import Subspaces, unit_rows
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
 from subspace_gui.hashing.hss_ksmm import HssKsmm, KernelForm, leading_directions
 from subspace_gui.hashing.hss_printed import PrintedKsmm
 from subspace_gui.hashing.linalg import svd
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_linear_machines
-from subspace_gui.progress import Task
-from subspace_gui.subspace import Subspaces, unit_rows
 
 
 @dataclass(frozen=True)

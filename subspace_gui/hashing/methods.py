@@ -1,28 +1,74 @@
-"""Each method's implementation, by the name that the command line and the library use."""
+"""The registry of hashing methods, and the choices that training takes.
 
-from subspace_gui.hashing.baselines import Bss, Glh, Itq, Lsh
-from subspace_gui.hashing.fssh import FsshOneStep, FsshTwoStep
-from subspace_gui.hashing.fssh_deep import FsshDeep
-from subspace_gui.hashing.hasher import Hasher
-from subspace_gui.hashing.hss_ksmm import HssKsmm
-from subspace_gui.hashing.hss_printed import PrintedKsmm
-from subspace_gui.hashing.hss_smm import HssSmm, PrintedSmm
-from subspace_gui.hashing.settings import TrainingSettings
+It is light enough for `--help` to import: an implementation is loaded only when it is used.
+"""
 
-HASHERS: dict[str, type[Hasher]] = {
-    "hss-ksmm": HssKsmm,
-    "hss-smm": HssSmm,
-    "fssh-ts": FsshTwoStep,
-    "fssh-os": FsshOneStep,
-    "fssh-deep": FsshDeep,
-    "bss": Bss,
-    "glh": Glh,
-    "itq": Itq,
-    "lsh": Lsh,
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from subspace_gui.core.errors import SubspaceError
+
+
+class Method(NamedTuple):
+    name: str
+    title: str
+    hasher: str
+    """Its `Hasher` class, as "module:name"."""
+    options: tuple[str, ...] = ()
+    """The fields of `TrainingSettings` that only some methods read, and this one does."""
+    printed_hasher: str | None = None
+    """Another class for the method exactly as its paper prints it, if that needs one."""
+    is_baseline: bool = False
+    """A baseline is only evaluated."""
+
+
+_HSS, _FSSH = ("hinge_weight", "nuclear_weight"), ("anchors",)
+_METHODS = [
+    Method("hss-ksmm", "HSS-KSMM", ".hss_ksmm:HssKsmm", _HSS, ".hss_printed:PrintedKsmm"),
+    Method("hss-smm", "HSS-SMM", ".hss_smm:HssSmm", _HSS, ".hss_smm:PrintedSmm"),
+    Method("fssh-ts", "FSSH two-step", ".fssh:FsshTwoStep", _FSSH),
+    Method("fssh-os", "FSSH one-step", ".fssh:FsshOneStep", _FSSH),
+    Method("fssh-deep", "FSSH deep", ".fssh_deep:FsshDeep", _FSSH),
+    Method("bss", "BSS", ".baselines:Bss", is_baseline=True),
+    Method("glh", "GLH", ".baselines:Glh", is_baseline=True),
+    Method("itq", "ITQ", ".baselines:Itq", is_baseline=True),
+    Method("lsh", "LSH", ".baselines:Lsh", is_baseline=True),
+]
+METHODS = {method.name: method for method in _METHODS}
+METHOD_TITLES = {each.name: each.title for each in _METHODS if not each.is_baseline}
+EXACT = "exact"
+ALL_TITLES = METHOD_TITLES | {EXACT: "Exact search"} | {m.name: m.title for m in _METHODS}
+LIMITS: dict[str, tuple[Any, Any]] = {
+    "bits": (1, 4096),
+    "seed": (0, 2**31 - 1),
+    "hinge_weight": (0.001, 1000),
+    "nuclear_weight": (0, 1000),
+    "anchors": (2, 4000),
 }
-# FSSH as printed has the same arrays as ours, and differs only in training.
-_AS_PRINTED: dict[str, type[Hasher]] = {"hss-ksmm": PrintedKsmm, "hss-smm": PrintedSmm}
 
 
-def hasher_class(settings: TrainingSettings) -> type[Hasher]:
-    return (HASHERS | _AS_PRINTED if settings.as_printed else HASHERS)[settings.method]
+@dataclass(frozen=True)
+class TrainingSettings:
+    method: str = "hss-ksmm"
+    bits: int = 256
+    seed: int = 0
+    hinge_weight: float = 3.0
+    """HSS: C, the price of an example inside the margin."""
+    nuclear_weight: float = 1.0
+    """HSS: τ, the pull towards low-rank hash functions."""
+    anchors: int = 2000
+    """FSSH: how many examples the kernel features are measured against."""
+    as_printed: bool = False
+    """Without our changes to the method."""
+
+    def __post_init__(self) -> None:
+        if self.method not in ALL_TITLES:
+            known = ", ".join(ALL_TITLES)
+            raise SubspaceError(f"There is no method {self.method!r}. Choose from {known}.")
+        for name, (low, high) in LIMITS.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise SubspaceError(f"{name} must be from {low} to {high}, not {value}.")
+
+    @property
+    def title(self) -> str:
+        return f"{ALL_TITLES[self.method]}{' as printed' * self.as_printed}, {self.bits} bits"

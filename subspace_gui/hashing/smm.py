@@ -19,10 +19,10 @@ from functools import cache
 
 import numpy as np
 
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import Subspaces
+from subspace_gui.core.threads import one_blas_thread
 from subspace_gui.hashing.linalg import eigh, svd
-from subspace_gui.progress import Progress, Task
-from subspace_gui.subspace import Subspaces
-from subspace_gui.threads import one_blas_thread
 
 # Small problems can afford more rounds. The unit is one cubed matrix size.
 _WORK_BUDGET = 5e8
@@ -73,11 +73,7 @@ class Triangle:
 
 
 def fit_machines(
-    examples: np.ndarray,
-    labels: np.ndarray,
-    *,
-    hinge_weight: float,
-    nuclear_weight: float,
+    examples: np.ndarray, labels: np.ndarray, *, hinge_weight: float, nuclear_weight: float
 ) -> Task[Machines]:
     """One machine for each column of `labels` (n, n_bits; ±1) on symmetric `examples`."""
     size, triangle = examples.shape[1], Triangle(examples.shape[1])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from subspace_gui.errors import CannotTrain
-from subspace_gui.progress import Progress, Task
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import Progress, Task
 
 # Items whose affinities differ from the mean by less than this are copies, up to rounding.
 _IDENTICAL = 1e-5
@@ -39,7 +39,8 @@ def learn_codes(target: np.ndarray, n_bits: int, rng: np.random.Generator) -> Ta
     for bit in range(n_bits):
         start = rng.standard_normal(n_items, np.float32)
         # Only the signs are kept, so a rough eigenvector is as good as a precise one.
-        leading = eigsh(residual, k=1, which="LA", v0=start, tol=1e-2)[1][:, 0]
+        # ARPACK draws new vectors when copies leave it too few directions, so it needs a seed.
+        leading = eigsh(residual, k=1, which="LA", v0=start, tol=1e-2, rng=bit)[1][:, 0]
         codes[:, bit] = _cut_at_median(leading)
         residual -= np.outer(codes[:, bit], codes[:, bit])
         loss = float(np.vdot(residual, residual)) / initial_loss

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from subspace_gui.errors import LibraryBusy, LibraryError
-from subspace_gui.folders import private_file
+from subspace_gui.core.errors import LibraryBusy, LibraryError
+from subspace_gui.core.folders import private_file
 
 DATABASE_NAME = "library.sqlite"
 LOCK_NAME = "writer.lock"
@@ -17,22 +17,6 @@ BUSY_SECONDS = 30
 _WIPE_DUE = "wipe due"
 # Checking every page of a larger library would make a rescan slow.
 _LARGEST_CHECKED = 200_000_000
-
-# A label on a whole file is about its prominent pieces; any other is about one piece. What the
-# user has decided about a face overrules folders, tables and XMP.
-ITEM_LABELS = """
-CREATE TEMP VIEW item_labels AS
-SELECT pieces.item_id, namings.label_id, namings.source, pieces.id piece_id,
-    pieces.file_id, space_id
-FROM namings JOIN pieces
-ON pieces.file_id = namings.file_id AND pieces.array_row IS namings.array_row
-WHERE namings.applies AND pieces.item_id IS NOT NULL
-AND iif(namings.time IS NULL AND namings.box IS NULL, prominent, namings.piece_id = pieces.id)
-AND (namings.source = 'user' OR NOT EXISTS (
-    SELECT * FROM namings own WHERE own.piece_id = pieces.id AND own.source = 'user'
-    AND (own.applies OR own.label_id = namings.label_id)
-))
-"""
 
 
 class Database(sqlite3.Connection):
@@ -56,7 +40,7 @@ class Database(sqlite3.Connection):
 
     @contextmanager
     def sole_writer(self, patience: float = 0) -> Iterator[None]:
-        """Held for a whole import or training. The system frees it if the process dies."""
+        """Held for all of an indexing or a training. The system frees it if the process dies."""
         # Where the file cannot be made, SQLite is about to say why.
         with suppress(OSError):
             private_file(self.folder / LOCK_NAME)

@@ -4,7 +4,7 @@ import json
 import time
 from typing import Any
 
-from subspace_gui.errors import SubspaceError
+from subspace_gui.core.errors import SubspaceError
 from subspace_gui.library.database import Database
 
 
@@ -15,10 +15,9 @@ def save(db: Database, settings: dict[str, Any], results: bytes) -> int:
     ).fetchone()[0]
 
 
-def saved(db: Database) -> list[tuple[int, float, dict[str, Any]]]:
-    """The id, time and settings of each, newest first."""
-    rows = db.execute("SELECT id, created_at, settings FROM evaluations ORDER BY id DESC")
-    return [(run_id, created_at, json.loads(settings)) for run_id, created_at, settings in rows]
+def saved(db: Database) -> list[tuple[int, float]]:
+    """The id and time of each, newest first."""
+    return db.execute("SELECT id, created_at FROM evaluations ORDER BY id DESC").fetchall()
 
 
 def load(db: Database, run_id: int) -> tuple[dict[str, Any], bytes]:

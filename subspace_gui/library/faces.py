@@ -4,22 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from subspace_gui.library.blobs import (
-    BOX_BYTES,
-    id_list,
-    parse_ids,
-    unpack_boxes,
-    unpack_vectors,
-    vector_counts,
-)
+from subspace_gui.core.rows import group_means, groups_of, rows_in
+from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import Space
-from subspace_gui.rows import group_means, groups_of, rows_in
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -57,10 +50,11 @@ def load_face_table(db: Database, space: Space, item_ids: np.ndarray) -> FaceTab
             "SELECT key, is_clear, file_id, coalesce(start, 0), coalesce(end, 1), vectors"
             " FROM json_each(?) CROSS JOIN pieces ON item_id = value"
             " CROSS JOIN frames ON piece_id = pieces.id",
-            (id_list(item_ids[begin : begin + _BATCH]),),
+            (blobs.id_list(item_ids[begin : begin + _BATCH]),),
         )
-        positions, *columns, blobs = zip(*rows, strict=True)
-        frames, counts = unpack_vectors(blobs, n_features), vector_counts(blobs, n_features)
+        positions, *columns, packed = zip(*rows, strict=True)
+        frames = blobs.unpack_vectors(packed, n_features)
+        counts = blobs.vector_counts(packed, n_features)
         by_piece = group_means(frames, groups_of(counts))
         means[begin : begin + _BATCH] = group_means(by_piece, np.array(positions))
         facts.append(np.array([np.add(positions, begin), *columns], float))
@@ -111,7 +105,7 @@ def rejections(db: Database) -> np.ndarray:
 def stored_groups(db: Database, table: FaceTable) -> np.ndarray:
     """Each face's automatic group, or 0 if it has not been through grouping."""
     query = "SELECT group_concat(item_id || ' ' || group_id, ' ') FROM face_groups"
-    rows = parse_ids(db.execute(query).fetchone()[0]).reshape(-1, 2)
+    rows = blobs.parse_ids(db.execute(query).fetchone()[0]).reshape(-1, 2)
     groups = np.zeros(len(table.item_ids), int)
     groups[table.rows_of(rows[:, 0])] = rows[np.isin(rows[:, 0], table.item_ids), 1]
     return groups
@@ -122,7 +116,7 @@ def store_groups(db: Database, space_id: int, item_ids: np.ndarray, groups: np.n
         "DELETE FROM face_groups WHERE item_id IN (SELECT id FROM items WHERE space_id = ?)",
         (space_id,),
     )
-    # An import may have replaced some of the items meanwhile.
+    # Indexing may have replaced some of the items meanwhile.
     db.executemany(
         "INSERT INTO face_groups SELECT id, ?2 FROM items WHERE id = ?1",
         zip(item_ids.tolist(), groups.tolist(), strict=True),
@@ -158,7 +152,12 @@ class Appearance(NamedTuple):
 
     @property
     def box(self) -> np.ndarray:
-        return unpack_boxes(self.first_box)[0]
+        return blobs.unpack_boxes(self.first_box)[0]
+
+    def as_record(self) -> dict[str, Any]:
+        start, end = (time and round(time, 3) for time in (self.start, self.end))
+        box = [round(part, 5) for part in self.box.tolist()]
+        return {"path": str(self.path), "start": start, "end": end, "box": box}
 
 
 def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
@@ -168,7 +167,7 @@ def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
         " width, height FROM json_each(?) CROSS JOIN pieces ON item_id = value"
         " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
         " CROSS JOIN roots ON roots.id = root_id",
-        (BOX_BYTES, id_list(item_ids)),
+        (blobs.BOX_BYTES, blobs.id_list(item_ids)),
     )
     return list(map(Appearance._make, rows))
 

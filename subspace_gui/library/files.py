@@ -2,18 +2,17 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from subspace_gui.choices import INDEXES
+from subspace_gui.core.records import Reading
+from subspace_gui.core.wording import printable
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
 from subspace_gui.media.files import FoundFile
-from subspace_gui.records import Reading
-from subspace_gui.wording import printable
 
 
 class KnownFile(NamedTuple):
@@ -53,14 +52,8 @@ def _location(root: Root, found: FoundFile) -> tuple[int, bytes, str, int, int, 
     # The folder's name is part of the key because it is the name that a set goes by.
     name = os.path.normpath(f"{root.path}/{found.relative}").split(os.sep)[-2:]
     key = search_key("/".join(name))
-    return (
-        root.id,
-        os.fsencode(found.relative),
-        key,
-        found.size,
-        found.modified_ns,
-        found.sidecar_ns,
-    )
+    stamps = found.size, found.modified_ns, found.sidecar_ns
+    return root.id, os.fsencode(found.relative), key, *stamps
 
 
 def add_files(db: Database, root: Root, found: list[FoundFile]) -> None:
@@ -148,7 +141,7 @@ def has_unread(db: Database, root: Root, index: str) -> bool:
     return bool(db.execute(query, (root.id, index)).fetchone())
 
 
-def forget_readings(db: Database, file_id: int, indexes: Sequence[str] = INDEXES) -> None:
+def forget_readings(db: Database, file_id: int, indexes: Iterable[str]) -> None:
     """Have the file read again. Its items serve until then."""
     db.executemany(
         "DELETE FROM readings WHERE file_id = ? AND index_name = ?",

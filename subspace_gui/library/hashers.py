@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from subspace_gui.errors import LibraryError
-from subspace_gui.hashing.hasher import Hasher
-from subspace_gui.hashing.methods import hasher_class
-from subspace_gui.hashing.settings import TrainingSettings
+from subspace_gui.core.errors import LibraryError
+from subspace_gui.hashing.hasher import Hasher, hasher_class
+from subspace_gui.hashing.methods import TrainingSettings
+from subspace_gui.library import items, rough_bases, spaces, vectors
 from subspace_gui.library.blobs import parse_ids
 from subspace_gui.library.database import Database
+from subspace_gui.library.rough_bases import RoughBases
 from subspace_gui.library.spaces import Space
 
 
@@ -35,19 +36,9 @@ def stored_hashers(db: Database, space_id: int) -> list[StoredHasher]:
         (space_id,),
     )
     try:
-        return [_stored(*row) for row in rows]
+        return [_stored(row) for row in rows]
     except (TypeError, ValueError) as error:
         raise LibraryError("The library's training settings are damaged or too new.") from error
-
-
-def _stored(
-    id_: int, settings: str, is_active: bool, trained: int, last_id: int, taught: int, labels: str
-) -> StoredHasher:
-    chosen, label_ids = (
-        TrainingSettings(**json.loads(settings)),
-        frozenset(map(int, labels.split())),
-    )
-    return StoredHasher(id_, chosen, is_active, trained, last_id, taught, label_ids)
 
 
 def active_hasher(db: Database, space_id: int) -> StoredHasher | None:
@@ -133,7 +124,79 @@ def load_codes(db: Database, stored: StoredHasher, after: int = 0) -> tuple[np.n
         (stored.id, after),
     ).fetchone()
     n_bytes = -(-stored.settings.bits // 8)
-    return (
-        parse_ids(ids),
-        np.frombuffer(codes or b"", np.uint8).reshape(-1, n_bytes),
-    )
+    return (parse_ids(ids), np.frombuffer(codes or b"", np.uint8).reshape(-1, n_bytes))
+
+
+@dataclass(frozen=True)
+class Codes:
+    stored: StoredHasher
+    hasher: Hasher
+    removed_count: int
+    item_ids: np.ndarray
+    """Sorted."""
+    codes: np.ndarray
+    rough: RoughBases | None
+
+    def of(self, item_ids: np.ndarray) -> np.ndarray:
+        return self.codes[positions_in(self.item_ids, item_ids)]
+
+
+def positions_in(sorted_ids: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    return ids - sorted_ids[0] if _has_no_gaps(sorted_ids) else np.searchsorted(sorted_ids, ids)
+
+
+def ids_at(sorted_ids: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    return positions + sorted_ids[0] if _has_no_gaps(sorted_ids) else sorted_ids[positions]
+
+
+def _has_no_gaps(sorted_ids: np.ndarray) -> bool:
+    """Often true, and jumping about in a million ids is slow."""
+    return len(sorted_ids) > 0 and sorted_ids[-1] - sorted_ids[0] + 1 == len(sorted_ids)
+
+
+class CodeCache:
+    """Follows the library as it changes, and loads only what is new while it just grows."""
+
+    def __init__(self) -> None:
+        self._kept: dict[tuple[int, str], Codes] = {}
+
+    def codes(self, db: Database, space: Space, stored: StoredHasher) -> Codes:
+        key = space.id, stored.settings.method
+        old = self._kept.get(key)
+        if not old or (old.stored.id, old.removed_count) != (stored.id, space.removed_count):
+            hasher = load_hasher(db, stored)
+            rough = rough_bases.load(db, stored.id, space.describer.n_features)
+            ids, codes = load_codes(db, stored)
+        elif len(old.item_ids) < space.item_count:
+            hasher, rough = old.hasher, old.rough
+            ids, codes = load_codes(db, stored, after=int(old.item_ids[-1]))
+            ids, codes = np.concatenate([old.item_ids, ids]), np.concatenate([old.codes, codes])
+        else:
+            return old
+        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes, rough)
+        return self._kept[key]
+
+
+class Encoder:
+    """Keeps every hasher's codes complete while items arrive."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._loaded: dict[int, Hasher] = {}
+
+    def encode_new_items(self) -> None:
+        """Call it in the transaction that adds them, so that no search sees an item without."""
+        db = self._db
+        for space in spaces.filled_spaces(db):
+            for stored in stored_hashers(db, space.id):
+                new = items.item_ids(db, space.id, after=last_encoded(db, stored.id))
+                for ids, batch in vectors.subspace_batches(db, new, space.describer.n_features):
+                    if stored.id not in self._loaded:
+                        self._loaded[stored.id] = load_hasher(db, stored)
+                    add_codes(db, stored.id, ids, self._loaded[stored.id].encode(batch))
+
+
+def _stored(row: tuple) -> StoredHasher:
+    id_, settings, is_active, trained, last_id, taught, labels = row
+    chosen, label_ids = TrainingSettings(**json.loads(settings)), map(int, labels.split())
+    return StoredHasher(id_, chosen, is_active, trained, last_id, taught, frozenset(label_ids))

@@ -8,18 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
+from subspace_gui.core.records import Kind
+from subspace_gui.core.wording import printable
 from subspace_gui.library.blobs import id_list, parse_ids, unpack_boxes, unpack_times
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path, search_key
 from subspace_gui.library.labels import labels_of
 from subspace_gui.library.roots import all_roots
-from subspace_gui.records import Kind
+from subspace_gui.library.spaces import filled_spaces
 
 
 @dataclass(frozen=True)
 class Item:
     id: int
     space_id: int
+    index: str
     kind: Kind
     file_id: int
     file: Path
@@ -41,6 +44,10 @@ class Item:
     @property
     def path(self) -> Path:
         return self.file.parent if self.kind == Kind.PICTURE_SET else self.file
+
+    @property
+    def name(self) -> str:
+        return printable(self.path.name) + ("" if self.row is None else f", row {self.row}")
 
 
 @dataclass(frozen=True)
@@ -70,9 +77,9 @@ def items_at(db: Database, piece_ids: Iterable[int]) -> list[Item]:
 
 def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     rows = db.execute(
-        "SELECT items.id, items.space_id, items.kind, files.id, roots.path, files.path,"
+        "SELECT items.id, items.space_id, index_name, items.kind, files.id, roots.path, files.path,"
         " pieces.id, frame_count, items.start, items.end, items.array_row, shot,"
-        " iif(index_name = 'faces', (SELECT boxes FROM frames WHERE piece_id = pieces.id), NULL),"
+        " (SELECT boxes FROM frames WHERE piece_id = pieces.id),"
         f" duration, offline FROM json_each(?) CROSS JOIN {source}"
         " CROSS JOIN files ON files.id = pieces.file_id CROSS JOIN roots ON roots.id = root_id"
         " CROSS JOIN spaces ON spaces.id = items.space_id",
@@ -80,13 +87,13 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     ).fetchall()
     labels = labels_of(db, (row[0] for row in rows))
     items = []
-    for id_, space_id, kind, file_id, root, relative, *rest in rows:
+    for id_, space_id, index, kind, file_id, root, relative, *rest in rows:
         piece_id, frame_count, start, end, row, shot, boxes, duration, offline = rest
         box = tuple(unpack_boxes(boxes)[0].tolist()) if boxes else None
         items.append(
             Item(
-                id_, space_id, Kind(kind), file_id, absolute_path(root, relative), piece_id,
-                frame_count, start, end, row, shot, box, duration, bool(offline),
+                id_, space_id, index, Kind(kind), file_id, absolute_path(root, relative),
+                piece_id, frame_count, start, end, row, shot, box, duration, bool(offline),
                 labels.get(id_, ()),
             )
         )  # fmt: skip
@@ -133,9 +140,11 @@ def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int
     return np.sort(_select_ids(db, space_id, only, after, ""))
 
 
-def item_ids_by_file(db: Database, space_id: int, only: Filter) -> np.ndarray:
-    """The same, in the order in which the files were found."""
-    return _select_ids(db, space_id, only, 0, "ORDER BY file_id, start")
+def item_ids_by_file(db: Database, index: str, only: Filter) -> np.ndarray:
+    """The ids of the index's items that pass the filter, in the order in which files were found."""
+    order, filled = "ORDER BY file_id, start", filled_spaces(db, index)
+    found = [_select_ids(db, space.id, only, 0, order) for space in filled]
+    return np.concatenate([np.empty(0, int), *found])
 
 
 def _select_ids(

@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from subspace_gui.boxes import centre
-from subspace_gui.library.blobs import (
-    pack_boxes,
-    unpack_boxes,
-)
+from subspace_gui.core.boxes import centre
+from subspace_gui.core.records import Kind
+from subspace_gui.library.blobs import pack_boxes, unpack_boxes
 from subspace_gui.library.database import Database
 from subspace_gui.library.items import Item
-from subspace_gui.records import Kind
 
 
 def marks_for(db: Database, query_key: str, items: list[Item]) -> dict[int, bool]:

@@ -8,17 +8,16 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 
-from subspace_gui.errors import LibraryError
-from subspace_gui.folders import make_private, private_file
+from subspace_gui.core.errors import LibraryError
+from subspace_gui.core.folders import make_private, private_file
 from subspace_gui.library.database import (
     BACKUP_NAME,
     BUSY_SECONDS,
     DATABASE_NAME,
-    ITEM_LABELS,
     LOCK_NAME,
     Database,
 )
-from subspace_gui.library.schema import APPLICATION_ID, MIGRATIONS
+from subspace_gui.library.schema import APPLICATION_ID, ITEM_LABELS, MIGRATIONS
 
 
 def is_library(folder: Path) -> bool:

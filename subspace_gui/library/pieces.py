@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from subspace_gui.core.records import DescriberId, Kind, Piece
 from subspace_gui.library.blobs import id_list, pack_boxes, pack_times, pack_vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import describer_id
-from subspace_gui.records import DescriberId, Kind, Piece
 
 
 @dataclass(frozen=True)

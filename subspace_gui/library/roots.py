@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from subspace_gui.choices import INDEXES, SCENES
-from subspace_gui.errors import SubspaceError
+from subspace_gui.core.choices import SCENES
+from subspace_gui.core.errors import SubspaceError
 from subspace_gui.library import labels
 from subspace_gui.library.database import Database
 
@@ -15,15 +15,11 @@ OUTER_FOLDER_LABELS = "outer folders"
 
 @dataclass(frozen=True)
 class RootOptions:
-    find: str = SCENES
+    indexes: tuple[str, ...] = (SCENES,)
     as_sets: bool = False
     labels: str | None = None
     """`FOLDER_LABELS`, `OUTER_FOLDER_LABELS`, or the path of a CSV file."""
     sampling: str = "auto"
-
-    @property
-    def indexes(self) -> tuple[str, ...]:
-        return (self.find,) if self.find in INDEXES else INDEXES
 
 
 @dataclass(frozen=True)
@@ -34,15 +30,12 @@ class Root:
 
 
 def all_roots(db: Database) -> list[Root]:
-    rows = db.execute("SELECT id, path, find, as_sets, labels, sampling FROM roots ORDER BY path")
-    return [
-        Root(
-            id_,
-            Path(os.fsdecode(path)),
-            RootOptions(find, bool(as_sets), source and os.fsdecode(source), sampling),
-        )
-        for id_, path, find, as_sets, source, sampling in rows
-    ]
+    query, found = "SELECT id, path, find, as_sets, labels, sampling FROM roots ORDER BY path", []
+    for id_, path, find, as_sets, source, sampling in db.execute(query):
+        indexes, source = tuple(find.split(",")), source and os.fsdecode(source)
+        options = RootOptions(indexes, bool(as_sets), source, sampling)
+        found.append(Root(id_, Path(os.fsdecode(path)), options))
+    return found
 
 
 def root_of(db: Database, path: Path) -> Root | None:
@@ -93,7 +86,7 @@ def set_options(db: Database, path: Path, options: RootOptions) -> Root:
         "INSERT INTO roots (path, find, as_sets, labels, sampling) VALUES (?1, ?2, ?3, ?4, ?5)"
         " ON CONFLICT (path) DO UPDATE SET find = ?2, as_sets = ?3, labels = ?4, sampling = ?5"
         " RETURNING id",
-        (os.fsencode(path), options.find, options.as_sets, source, options.sampling),
+        (os.fsencode(path), ",".join(options.indexes), options.as_sets, source, options.sampling),
     ).fetchone()
     return Root(root_id, path, options)
 
@@ -127,12 +120,22 @@ def remove_root(db: Database, root: Root) -> None:
 def set_problems(db: Database, root: Root, problems: list[tuple[Path, str]]) -> None:
     """Record what went wrong around the root's media: its folders and its label table."""
     db.execute("DELETE FROM root_problems WHERE root_id = ?", (root.id,))
-    for path, reason in problems:
-        add_problem(db, root, path, reason)
+    db.executemany(
+        "INSERT INTO root_problems (root_id, path, reason) VALUES (?, ?, ?)",
+        [(root.id, os.fsencode(path), reason) for path, reason in problems],
+    )
 
 
-def add_problem(db: Database, root: Root, path: Path, reason: str) -> None:
-    db.execute("INSERT INTO root_problems VALUES (?, ?, ?)", (root.id, os.fsencode(path), reason))
+def set_waiting(db: Database, root: Root, index: str, cause: str, reason: str) -> None:
+    """Record that the root's files wait for an index's models. The next scan clears it."""
+    row = root.id, os.fsencode(root.path), reason, index, cause
+    db.execute("INSERT INTO root_problems VALUES (?, ?, ?, ?, ?)", row)
+
+
+def waiting_indexes(db: Database) -> dict[str, str]:
+    """Each with why its models are missing."""
+    query = "SELECT waiting_index, cause FROM root_problems WHERE waiting_index NOT NULL"
+    return dict(db.execute(query))
 
 
 def clear_problems(db: Database, root: Root, path: Path) -> None:

@@ -13,11 +13,11 @@ from typing import BinaryIO
 
 import numpy as np
 
-from subspace_gui.folders import private_file
+from subspace_gui.core.folders import private_file
+from subspace_gui.core.rows import quantise, rows_in, starts_of
+from subspace_gui.core.subspace import Subspaces
+from subspace_gui.core.threads import in_halves
 from subspace_gui.library.database import Database
-from subspace_gui.rows import rows_in, starts_of
-from subspace_gui.subspace import Subspaces
-from subspace_gui.threads import in_halves
 
 FEWEST_ITEMS = 200_000
 """Below this, reading a shortlist from the database is fast enough."""
@@ -43,16 +43,16 @@ class RoughBases:
         """Map its pages now, so that no search has to."""
         self._levels.ravel()[::32_768].max()
 
-    def similarities(self, positions: np.ndarray, parts: Subspaces) -> np.ndarray:
-        """(len(positions), len(parts)), to about two decimals."""
+    def similarities(self, positions: np.ndarray, query: Subspaces) -> np.ndarray:
+        """(len(positions), len(query)), to about two decimals."""
         if len(self._scales) == len(self.item_ids):
             rows, counts = positions, None
         else:
             starts = self._starts[positions]
             counts = self._starts[positions + 1] - starts
             rows = rows_in(starts, counts)
-        products = np.empty((len(rows), len(parts.axes)), np.float32)
-        step, axes = _NUMBERS_AT_ONCE // self._levels.shape[1] + 1, parts.axes.T.copy()
+        products = np.empty((len(rows), len(query.axes)), np.float32)
+        step, axes = _NUMBERS_AT_ONCE // self._levels.shape[1] + 1, query.axes.T.copy()
 
         def multiply(begin: int, end: int) -> None:
             for first in range(begin, end, step):
@@ -62,7 +62,7 @@ class RoughBases:
             products[begin:end] *= self._scales.take(rows[begin:end])[:, None]
 
         in_halves(multiply, len(rows))
-        table = parts.sum_by_subspace(np.square(products, out=products), axis=1)
+        table = query.sum_by_subspace(np.square(products, out=products), axis=1)
         return table if counts is None else np.add.reduceat(table, starts_of(counts))
 
 
@@ -72,8 +72,8 @@ class Writer:
         self._parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def add(self, item_ids: np.ndarray, subspaces: Subspaces) -> None:
-        scales = np.maximum(np.abs(subspaces.axes).max(axis=1), 1e-9) / 127
-        self._file.write(np.rint(subspaces.axes / scales[:, None]).astype(np.int8).data)
+        levels, scales = quantise(subspaces.axes)
+        self._file.write(levels.data)
         self._parts.append((scales, item_ids, subspaces.dimensions))
 
     def finish(self) -> None:

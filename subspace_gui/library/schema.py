@@ -210,4 +210,48 @@ AND EXISTS (SELECT * FROM spaces WHERE describer = 'dinov2' AND describer_versio
 INSERT OR IGNORE INTO settings SELECT 'faces describer', 'builtin' FROM roots WHERE find != 'scenes'
 """
 
-MIGRATIONS = [_VERSION_1, _VERSION_2]
+_VERSION_3 = """
+UPDATE roots SET find = 'scenes,faces' WHERE find = 'both';
+
+ALTER TABLE root_problems ADD COLUMN waiting_index TEXT;
+ALTER TABLE root_problems ADD COLUMN cause TEXT;
+UPDATE root_problems SET waiting_index = 'faces', cause = 'which are not on this computer'
+WHERE reason LIKE 'Its faces are waiting%';
+
+ALTER TABLE forgotten RENAME TO old_forgotten;
+CREATE TABLE forgotten (
+    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    time REAL,
+    box BLOB
+);
+INSERT INTO forgotten SELECT file_id,
+    CASE WHEN box = x'' THEN 'file labels' WHEN time = -1 THEN 'xmp name' ELSE 'face' END,
+    nullif(time, -1), nullif(box, x'')
+FROM old_forgotten;
+DROP TABLE old_forgotten;
+CREATE INDEX forgotten_by_file ON forgotten (file_id);
+
+-- Format 2 blamed files for its own bugs, and for workers that hung as they started on Windows.
+DELETE FROM readings WHERE file_id IN (
+    SELECT id FROM files WHERE problem LIKE 'Reading it failed%' OR problem LIKE 'The decoder hung%'
+)
+"""
+
+# A label on a whole file is about its prominent pieces; any other is about one piece. What the
+# user has decided about a face overrules folders, tables and XMP.
+ITEM_LABELS = """
+CREATE TEMP VIEW item_labels AS
+SELECT pieces.item_id, namings.label_id, namings.source, pieces.id piece_id,
+    pieces.file_id, space_id
+FROM namings JOIN pieces
+ON pieces.file_id = namings.file_id AND pieces.array_row IS namings.array_row
+WHERE namings.applies AND pieces.item_id IS NOT NULL
+AND iif(namings.time IS NULL AND namings.box IS NULL, prominent, namings.piece_id = pieces.id)
+AND (namings.source = 'user' OR NOT EXISTS (
+    SELECT * FROM namings own WHERE own.piece_id = pieces.id AND own.source = 'user'
+    AND (own.applies OR own.label_id = namings.label_id)
+))
+"""
+
+MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3]

@@ -7,8 +7,8 @@ both pictures and plain vectors.
 import os
 from dataclasses import astuple, dataclass
 
+from subspace_gui.core.records import DescriberId
 from subspace_gui.library.database import Database
-from subspace_gui.records import DescriberId
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subspace_gui.library.blobs import (
-    id_list,
-    pack_times,
-    unpack_times,
-    unpack_vectors,
-    vector_counts,
-)
+from subspace_gui.core.records import StoredPieces
+from subspace_gui.core.subspace import Subspaces
+from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
-from subspace_gui.records import StoredPieces
-from subspace_gui.subspace import Subspaces
 
 _BATCH = 4096
 _PIECES_AT_ONCE = 512
-_NO_TIME = pack_times([np.nan])
+_NO_TIME = blobs.pack_times([np.nan])
 
 
 def subspace_batches(
@@ -29,12 +23,12 @@ def subspace_batches(
     for begin in range(0, len(item_ids), _BATCH):
         rows = db.execute(
             "SELECT item_id, axes FROM json_each(?) CROSS JOIN bases ON item_id = value",
-            (id_list(item_ids[begin : begin + _BATCH]),),
+            (blobs.id_list(item_ids[begin : begin + _BATCH]),),
         ).fetchall()
         if rows:
-            ids, blobs = zip(*rows, strict=True)
-            dimensions = vector_counts(blobs, n_features)
-            yield np.array(ids), Subspaces(unpack_vectors(blobs, n_features), dimensions)
+            ids, packed = zip(*rows, strict=True)
+            dimensions = blobs.vector_counts(packed, n_features)
+            yield np.array(ids), Subspaces(blobs.unpack_vectors(packed, n_features), dimensions)
 
 
 def load_subspaces(db: Database, item_ids: np.ndarray, n_features: int) -> Subspaces:
@@ -66,12 +60,12 @@ def load_frames(db: Database, item_ids: Iterable[int], n_features: int) -> Frame
     rows = db.execute(
         "SELECT item_id, piece_id, times, vectors FROM json_each(?)"
         " CROSS JOIN pieces ON item_id = value CROSS JOIN frames ON piece_id = pieces.id",
-        (id_list(item_ids),),
+        (blobs.id_list(item_ids),),
     ).fetchall()
-    owners, piece_ids, times, blobs = zip(*rows, strict=True) if rows else [()] * 4
-    counts = vector_counts(blobs, n_features)
+    owners, piece_ids, times, packed = zip(*rows, strict=True) if rows else [()] * 4
+    counts = blobs.vector_counts(packed, n_features)
     ids = np.array([owners, piece_ids], int).repeat(counts, axis=1)
-    return Frames(unpack_vectors(blobs, n_features), _times(times, counts), *ids)
+    return Frames(blobs.unpack_vectors(packed, n_features), _times(times, counts), *ids)
 
 
 def piece_vectors(
@@ -79,8 +73,8 @@ def piece_vectors(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Their frames' vectors, in the order of `piece_ids`, and how many each has."""
     query = "SELECT vectors FROM json_each(?) CROSS JOIN frames ON piece_id = value"
-    blobs = [blob for (blob,) in db.execute(query, (id_list(piece_ids),))]
-    return unpack_vectors(blobs, n_features), vector_counts(blobs, n_features)
+    packed = [blob for (blob,) in db.execute(query, (blobs.id_list(piece_ids),))]
+    return blobs.unpack_vectors(packed, n_features), blobs.vector_counts(packed, n_features)
 
 
 def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[StoredPieces]:
@@ -91,15 +85,15 @@ def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[Store
         (space_id,),
     )
     while rows := cursor.fetchmany(_PIECES_AT_ONCE):
-        file_ids, ids, times, blobs, ends = zip(*rows, strict=True)
-        counts = vector_counts(blobs, n_features)
+        file_ids, ids, times, packed, ends = zip(*rows, strict=True)
+        counts = blobs.vector_counts(packed, n_features)
         facts = np.array(ids), np.array(file_ids), np.array(ends, float), counts
-        yield StoredPieces(*facts, unpack_vectors(blobs, n_features), _times(times, counts))
+        yield StoredPieces(*facts, blobs.unpack_vectors(packed, n_features), _times(times, counts))
 
 
-def _times(blobs: Iterable[bytes | None], counts: np.ndarray) -> np.ndarray:
-    each = zip(blobs, counts.tolist(), strict=True)
-    return unpack_times(b"".join(blob or _NO_TIME * count for blob, count in each))
+def _times(packed: Iterable[bytes | None], counts: np.ndarray) -> np.ndarray:
+    each = zip(packed, counts.tolist(), strict=True)
+    return blobs.unpack_times(b"".join(blob or _NO_TIME * count for blob, count in each))
 
 
 class Segment(NamedTuple):
@@ -123,5 +117,5 @@ def segments_beside(
         (step, piece_id),
     ).fetchone():
         item_id, shot, start, end, blob = row
-        yield Segment(item_id, shot, start, end, unpack_vectors([blob], n_features))
+        yield Segment(item_id, shot, start, end, blobs.unpack_vectors([blob], n_features))
         piece_id += step

@@ -11,8 +11,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from subspace_gui import pulse
-from subspace_gui.errors import UnreadableMedia
+from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.core.progress import heartbeat
 from subspace_gui.media.files import check_readable
 
 MAX_BYTES = 16_000_000_000
@@ -33,7 +33,7 @@ class Dataset:
     def items(self, is_usable: np.ndarray) -> Iterator[tuple[np.ndarray, tuple[str, ...]]]:
         """Each item's usable rows, and its labels."""
         for members in self.sets if is_usable.all() else (own[is_usable[own]] for own in self.sets):
-            pulse.beat()
+            heartbeat()
             if len(members):
                 labels = (label for row in members.tolist() for label in self.labels[row])
                 yield members, tuple(dict.fromkeys(labels))
@@ -81,7 +81,7 @@ def _roles(names: list[str]) -> dict[str, str]:
 def _check_size(n_bytes: int) -> None:
     if n_bytes > MAX_BYTES:
         raise UnreadableMedia(f"It holds more than {MAX_BYTES // 10**9} GB of arrays.")
-    pulse.beat(more_seconds=n_bytes / _SLOWEST_BYTES_A_SECOND)
+    heartbeat(more_seconds=n_bytes / _SLOWEST_BYTES_A_SECOND)
 
 
 def _read_matlab(path: Path) -> dict[str, np.ndarray]:

@@ -2,13 +2,13 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
-from subspace_gui.errors import UnreadableMedia
+from subspace_gui.core.errors import UnreadableMedia
 
 
 class MediaType(StrEnum):
@@ -41,78 +41,88 @@ _SIDECAR_SUFFIXES = (".xmp", ".XMP")
 _FINGERPRINT_BYTES = 65536
 
 
-@dataclass(frozen=True, slots=True)
-class FoundFile:
+class FoundFile(NamedTuple):
     """A media file, or a file or folder that could not be looked at and has a `problem`."""
 
     relative: str
     """Below the root, with forward slashes; "." if the root is the file."""
     size: int = 0
     modified_ns: int = 0
-    problem: str | None = None
     sidecar_ns: int = 0
     """Changes whenever one of its XMP sidecars does. 0 if it has none."""
+    problem: str | None = None
 
 
 def media_type(name: str | Path) -> MediaType | None:
     return _TYPES.get(os.path.splitext(name)[1].lower())
 
 
-def is_passed_over(name: str) -> bool:
+def _is_passed_over(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SKIPPED_FOLDERS
 
 
-def is_sidecar(name: str) -> bool:
-    return name.endswith(_SIDECAR_SUFFIXES)
+class Folder(NamedTuple):
+    """What one folder holds. The files' `relative` paths are their names."""
+
+    files: list[FoundFile]
+    subfolders: list[str]
+
+
+def list_folder(path: str) -> Folder:
+    with os.scandir(path) as listing:
+        entries = [entry for entry in listing if not _is_passed_over(entry.name)]
+    sidecars = {entry.name: entry for entry in entries if entry.name.endswith(_SIDECAR_SUFFIXES)}
+    folder = Folder([], [])
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        try:
+            if entry.is_dir():
+                folder.subfolders.append(entry.name)
+            elif media_type(entry.name) and entry.is_file():
+                status, sidecar_ns = entry.stat(), _sidecar_ns(entry.name, sidecars)
+                found = FoundFile(entry.name, status.st_size, status.st_mtime_ns, sidecar_ns)
+                folder.files.append(found)
+        except OSError as error:
+            folder.files.append(FoundFile(entry.name, problem=describe_os_error(error)))
+    return folder
 
 
 def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
     """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
+    skipped = {path.relative_to(root).as_posix() for path in skip if root in path.parents}
+    for prefix, files in walk_folders(root, list_folder, skipped):
+        for name, *facts in files:
+            if (relative := (prefix + name).removesuffix("/.")) not in skipped:
+                yield FoundFile(relative, *facts)  # type: ignore[arg-type]
+
+
+def walk_folders(
+    root: Path, list_: Callable[[str], Folder], skipped: Collection[str] = ()
+) -> Iterator[tuple[str, list[FoundFile]]]:
+    """Each folder's path below `root`, ending in a slash, and its files. "." is itself."""
     if os.path.isfile(root):
-        status = root.stat()
-        sidecar_ns = _sidecar_ns(root.name, {path.name: path for path in find_sidecars(root)})
-        yield FoundFile(".", status.st_size, status.st_mtime_ns, None, sidecar_ns)
-        return
-    if not os.path.isdir(root):
-        return
-    skipped = {str(path) for path in skip}
-    inside = os.path.join(os.path.realpath(root), "")
-    visited: set[str] = set()
-    pending = [(str(root), "")]
+        with suppress(FileNotFoundError):
+            status, sidecars = root.stat(), {path.name: path for path in find_sidecars(root)}
+            stamps = status.st_mtime_ns, _sidecar_ns(root.name, sidecars)
+            yield "", [FoundFile(".", status.st_size, *stamps)]
+    real_root, visited = os.path.join(os.path.realpath(root), ""), set()
+    pending = [(str(root), "")] if os.path.isdir(root) else []
     while pending:
-        folder, prefix = pending.pop()
-        if prefix.count("/") > MAX_DEPTH:
-            yield FoundFile(prefix.rstrip("/"), problem=f"It is over {MAX_DEPTH} folders deep.")
-            continue
-        # Links are followed, but into each real folder only once.
-        if (real := os.path.realpath(folder)) in visited:
+        path, prefix = pending.pop()
+        # Links are followed, but into each real folder once, and by its own path if it has one.
+        real = os.path.join(os.path.realpath(path), "")
+        if real in visited or (prefix and real.startswith(real_root) and os.path.islink(path)):
             continue
         visited.add(real)
         try:
-            with os.scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
+            files, subfolders = list_(path)
         except OSError as error:
-            yield FoundFile(prefix.rstrip("/") or ".", problem=describe_os_error(error))
-            continue
-        subfolders = []
-        sidecars = {e.name: e for e in entries if is_sidecar(e.name)}
-        for entry in entries:
-            if is_passed_over(entry.name) or entry.path in skipped:
-                continue
-            try:
-                if entry.is_dir():
-                    reached_anyway = entry.is_symlink() and (
-                        os.path.join(os.path.realpath(entry.path), "").startswith(inside)
-                    )
-                    if not reached_anyway:
-                        subfolders.append((entry.path, f"{prefix}{entry.name}/"))
-                elif media_type(entry.name) and entry.is_file():
-                    status = entry.stat()
-                    stamps = status.st_mtime_ns, None, _sidecar_ns(entry.name, sidecars)
-                    yield FoundFile(prefix + entry.name, status.st_size, *stamps)
-            except OSError as error:
-                yield FoundFile(prefix + entry.name, problem=describe_os_error(error))
-        pending += reversed(subfolders)
+            files, subfolders = [FoundFile(".", problem=describe_os_error(error))], []
+        if prefix.count("/") > MAX_DEPTH:
+            files = [FoundFile(".", problem=f"It is over {MAX_DEPTH} folders deep.")]
+            subfolders = []
+        yield prefix, files
+        below = (name for name in reversed(subfolders) if prefix + name not in skipped)
+        pending += [(os.path.join(path, name), f"{prefix}{name}/") for name in below]
 
 
 def _sidecar_names(name: str) -> Iterator[str]:
@@ -147,21 +157,14 @@ def fingerprint(path: Path) -> bytes:
     return digest.digest()
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Goes around a decoder. Those only say that they failed, so plain causes are named here."""
+def check_readable(path: Path) -> None:
+    """Decoders only say that they failed, so the plain causes are ruled out first."""
     try:
         with path.open("rb") as file:
             if not file.read(1):
                 raise UnreadableMedia("The file is empty.")
-        yield
     except OSError as error:
         raise UnreadableMedia(describe_os_error(error)) from error
-
-
-def check_readable(path: Path) -> None:
-    with reading(path):
-        pass
 
 
 def describe_os_error(error: OSError) -> str:

@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from subspace_gui.errors import SubspaceError
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.wording import clean_name, printable
 from subspace_gui.media.files import media_type
-from subspace_gui.wording import clean_name, printable
 
 _DELIMITERS = ",;\t|"
 _LABEL_HEADINGS = ("label", "labels", "class", "person", "category", "name")

@@ -15,9 +15,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from subspace_gui.media.capture import grab, open_capture
 from subspace_gui.media.containers import shown_parts
-from subspace_gui.media.video import Frame, Video
+from subspace_gui.media.video import Frame, Video, grab, open_capture
 
 ROUNDING = 2e-3
 """In seconds. Times pass through whole milliseconds on their way to the decoder and back."""

@@ -1,8 +1,8 @@
-"""Reading, shrinking and thumbnailing still pictures."""
+"""Reading, shrinking and thumbnailing still pictures, and telling blanks and bars from content."""
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -13,8 +13,9 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.WebPImagePlugin import WebPImageFile
 
-from subspace_gui import pulse
-from subspace_gui.errors import UnreadableMedia
+from subspace_gui.core.boxes import Box
+from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.core.progress import heartbeat
 from subspace_gui.media.files import check_readable
 
 THUMBNAIL_SIDE = 288
@@ -23,11 +24,18 @@ MAX_PIXELS = 1_000_000_000
 _SLOWEST_PIXELS_A_SECOND = 2e6
 _LARGEST_COPIED = 50_000_000
 _THUMBNAIL_QUALITY = 70
+_SAMPLED_PHOTOS = 16
 # Footage has a thousand segments an hour, and their thumbnails would be most of the library.
 _COMPACT_BYTES = 3000
 
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
 Image.MAX_IMAGE_PIXELS = None
+_TOLERANCE = 10
+# A logo or compression ringing may stray into a bar.
+_STRAY_SHARE = 0.02
+_SMALLEST_CONTENT = 0.15
+# In grey levels, once noise has been averaged out.
+_FLAT = 1.0
 
 
 @dataclass(frozen=True)
@@ -78,13 +86,13 @@ def read_orientation(path: Path) -> int:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    check_readable(path)
     _learn_heif()
+    check_readable(path)
     try:
         with Image.open(path) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise UnreadableMedia(f"It has more than {MAX_PIXELS // 10**6} megapixels.")
-            pulse.beat(more_seconds=image.width * image.height / _SLOWEST_PIXELS_A_SECOND)
+            heartbeat(more_seconds=image.width * image.height / _SLOWEST_PIXELS_A_SECOND)
             yield image
     except MemoryError as error:
         raise UnreadableMedia("It is too large for this computer's memory.") from error
@@ -144,9 +152,11 @@ def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
 
 
-def crop(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
-    """The part in `box` (left, top, width, height as fractions)."""
-    size = np.array(picture.shape[1::-1])
+def crop(picture: np.ndarray, box: np.ndarray | Box | None) -> np.ndarray:
+    """The part in `box`, or without one, all of it."""
+    if box is None:
+        return picture
+    box, size = np.asarray(box), np.array(picture.shape[1::-1])
     low = np.clip(np.round(box[:2] * size), 0, size - 1).astype(int)
     high = np.clip(np.round((box[:2] + box[2:]) * size), low + 1, size).astype(int)
     return picture[low[1] : high[1], low[0] : high[0]]
@@ -179,3 +189,46 @@ def compact_thumbnail(picture: np.ndarray) -> bytes:
             return encoded.getvalue()
         # Size goes roughly with the area and with the root of the quality. Each takes a share.
         side, quality = int(0.97 * side / excess**0.33), max(15, int(quality / excess**0.8))
+
+
+def sample_photos(paths: list[Path], largest_side: int) -> list[Photo]:
+    """A few of them, at thumbnail size. It stops at the first that is larger than expected."""
+    photos = []
+    for path in paths[:: len(paths) // _SAMPLED_PHOTOS + 1]:
+        with suppress(UnreadableMedia):
+            photos.append(read_photo(path, THUMBNAIL_SIDE))
+            if max(photos[-1].width, photos[-1].height) > largest_side:
+                break
+    return photos
+
+
+def is_flat(picture: np.ndarray) -> bool:
+    """Whether it is black, blank or only noise."""
+    coarse = cv2.resize(picture, (16, 16), interpolation=cv2.INTER_AREA)
+    return bool(cv2.meanStdDev(coarse)[1].max() < _FLAT)
+
+
+def trim_bars(picture: np.ndarray) -> np.ndarray:
+    """The picture without equal margins of one flat tone on opposite sides."""
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    top = left = 0
+    # Side bars of one tone can hide bars of another above and below, or the reverse.
+    for _ in range(2):
+        height, width = picture.shape[:2]
+        top += _bar_height(grey[top : height - top, left : width - left])
+        left += _bar_height(grey[top : height - top, left : width - left].T)
+    return picture[top : height - top, left : width - left]
+
+
+def _bar_height(grey: np.ndarray) -> int:
+    tone = int(grey[0, grey.shape[1] // 2])
+    allowed = _STRAY_SHARE * grey.shape[1]
+
+    def is_content(rows: np.ndarray) -> np.ndarray:
+        return (np.abs(rows.astype(np.int16) - tone) > _TOLERANCE).sum(axis=1) > allowed
+
+    if is_content(grey[[0, -1]]).any():
+        return 0
+    content = is_content(grey)
+    height = int(min(content.argmax(), content[::-1].argmax()))
+    return height if len(grey) - 2 * height >= _SMALLEST_CONTENT * len(grey) else 0

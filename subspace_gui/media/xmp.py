@@ -9,10 +9,10 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from subspace_gui.boxes import clipped
-from subspace_gui.errors import UnreadableMedia
+from subspace_gui.core.boxes import clipped
+from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.core.wording import clean_name
 from subspace_gui.media.files import describe_os_error
-from subspace_gui.wording import clean_name
 
 TOOLKIT = "Subspace"
 

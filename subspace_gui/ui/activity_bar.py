@@ -2,15 +2,16 @@
 
 import time
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QFrame, QProgressBar, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QFrame, QProgressBar, QTreeWidgetItem, QWidget
 
-from subspace_gui.progress import Progress
-from subspace_gui.tasks.importing import ImportRequest
+from subspace_gui.api import IndexRequest
+from subspace_gui.core.progress import Progress
+from subspace_gui.core.wording import count_of, printable
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.theme import icon
-from subspace_gui.ui.widgets import STRETCH, ElidedLabel, button, column, label, plain_tooltip, row
-from subspace_gui.wording import count_of, printable
+from subspace_gui.ui.widgets.commands import button
+from subspace_gui.ui.widgets.controls import ElidedLabel, label, plain_tooltip, table
+from subspace_gui.ui.widgets.layout import STRETCH, Dialog, column, row
+from subspace_gui.ui.widgets.theme import icon
 
 # An estimate from less work than this would jump about.
 _SECONDS_BEFORE_ESTIMATE = 3
@@ -21,15 +22,10 @@ def show_fraction(bar: QProgressBar, step: Progress) -> None:
     bar.setValue(round(1000 * step.fraction))
 
 
-class ProblemList(QDialog):
+class ProblemList(Dialog):
     def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Problems")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.table = QTreeWidget()
-        self.table.setRootIsDecorated(False)
-        self.table.setUniformRowHeights(True)
-        self.table.setHeaderLabels(["File", "Reason", "Folder"])
+        super().__init__(parent, "Problems")
+        self.table = table("Problems", ["File", "Reason", "Folder"])
         for problem in session.status.problems:
             cells = [printable(problem.path.name), problem.reason, printable(problem.path.parent)]
             entry = QTreeWidgetItem(self.table, cells)
@@ -37,7 +33,7 @@ class ProblemList(QDialog):
                 entry.setToolTip(position, plain_tooltip(text))
         self.table.setColumnWidth(0, 170)
         self.table.setColumnWidth(1, 520)
-        self.accepted.connect(lambda: session.add(ImportRequest(retry=True)))
+        self.accepted.connect(lambda: session.add(IndexRequest(retry=True)))
         buttons = row(STRETCH, button("Retry", self.accept), button("Close", self.reject))
         note = label("These could not be read, or only in part. Everything else was.", "muted")
         self.setLayout(column(note, self.table, buttons, margin=16, gap=12))

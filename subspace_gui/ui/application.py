@@ -11,11 +11,11 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from subspace_gui.errors import SubspaceError
-from subspace_gui.folders import log_file
-from subspace_gui.media.files import media_type
+from subspace_gui.api import media_type
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.folders import log_file
 from subspace_gui.ui.preferences import apply_preferences, default_library, preferences
-from subspace_gui.ui.theme import RESOURCES, apply_theme
+from subspace_gui.ui.widgets.theme import RESOURCES, apply_theme
 from subspace_gui.ui.window import MainWindow
 
 _PLAINER_FONTS = ("Inter", "Noto Sans", "Cantarell", "Liberation Sans")

@@ -1,7 +1,6 @@
-"""Running tasks off the GUI thread. Each worker has one thread and its own connection."""
+"""Calling the library off the GUI thread. Each worker has one thread and its own `Library`."""
 
 import ctypes
-import inspect
 import logging
 import sys
 import time
@@ -14,14 +13,11 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from subspace_gui.errors import SubspaceError
-from subspace_gui.library.database import plain_errors
-from subspace_gui.library.opening import connect
-from subspace_gui.progress import Progress, finish
-from subspace_gui.tasks.search import Searcher
+from subspace_gui.api import Library
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.progress import Progress
 
 _PROGRESS_INTERVAL = 0.1
-_SQL_STEPS_BETWEEN_CHECKS = 20_000
 
 
 class Cancelled(Exception):
@@ -36,8 +32,7 @@ def _ignore(*_: object) -> None:
 class Job:
     """It ends exactly once: `done`, `failed` or `cancelled` is called, on the GUI thread."""
 
-    work: Callable[[Searcher], Any]
-    """Returns the result, or a task that does."""
+    work: Callable[[Library], Any]
     done: Callable[[Any], object] = _ignore
     failed: Callable[[str], object] = _ignore
     cancelled: Callable[[], object] = _ignore
@@ -59,7 +54,9 @@ class Worker(QObject):
         self._folder = folder
         self._interrupts_sql = interrupts_sql
         self._executor = ThreadPoolExecutor(1, "subspace-worker")
-        self._searcher: Searcher | None = None
+        self._library: Library | None = None
+        self._steps: list[Progress] = []
+        self._last_sent, self._last_stage = 0.0, ""
         self._running: Job | None = None
         self._is_closed = False
         self.jobs: list[Job] = []
@@ -76,11 +73,6 @@ class Worker(QObject):
         for job in self.jobs:
             job.cancel()
 
-    def checkpoint(self) -> None:
-        """For the running job to call: raises if it has been cancelled."""
-        if self._running and self._running.is_cancelled:
-            raise Cancelled
-
     def close(self) -> None:
         """Cancel everything and wait. No callback is called afterwards."""
         if not self._is_closed:
@@ -90,53 +82,41 @@ class Worker(QObject):
             self._executor.shutdown()
 
     def _run(self, job: Job) -> None:
-        self._running = job
-        ending: Callable[[], object]
+        self._running, self._steps, self._last_stage = job, [], ""
+        ending: Callable[[], object] = job.cancelled
         try:
-            self.checkpoint()
-            with plain_errors(self._folder):
-                result = job.work(self._connected())
-                if inspect.isgenerator(result):
-                    result = self._drive(job, result)
-            ending = partial(job.done, result)
+            if not job.is_cancelled:
+                ending = partial(job.done, job.work(self._opened()))
         except SubspaceError as error:
             ending = partial(job.failed, str(error))
         except Exception as error:
             ending = partial(_report_bug, job, error)
         self._running = None
+        if job.progress is not _ignore:
+            _return_freed_memory()
         self._delivery.emit(partial(self._end, job, ending))
 
-    def _connected(self) -> Searcher:
-        if self._searcher is None:
-            self._searcher = Searcher(connect(self._folder))
+    def _opened(self) -> Library:
+        if self._library is None:
+            self._library = Library(self._folder, create=False, on_progress=self._report)
             if self._interrupts_sql:
-                self._searcher.db.set_progress_handler(
-                    lambda: bool(self._running and self._running.is_cancelled),
-                    _SQL_STEPS_BETWEEN_CHECKS,
+                self._library.interrupt_when(
+                    lambda: bool(self._running and self._running.is_cancelled)
                 )
-        return self._searcher
+        return self._library
+
+    def _report(self, step: Progress) -> None:
+        if self._running is None or self._running.is_cancelled:
+            raise Cancelled
+        self._steps.append(step)
+        is_milestone = step.stage != self._last_stage or step.done == step.total > 0
+        if is_milestone or time.monotonic() - self._last_sent >= _PROGRESS_INTERVAL:
+            self._delivery.emit(partial(self._running.progress, self._steps))
+            self._steps, self._last_sent, self._last_stage = [], time.monotonic(), step.stage
 
     def _disconnect(self) -> None:
-        if self._searcher:
-            self._searcher.db.close()
-
-    def _drive(self, job: Job, task: Any) -> Any:
-        steps: list[Progress] = []
-        last_sent, last_stage = 0.0, ""
-
-        def report(step: Progress) -> None:
-            nonlocal steps, last_sent, last_stage
-            self.checkpoint()
-            steps.append(step)
-            is_milestone = step.stage != last_stage or step.done == step.total > 0
-            if is_milestone or time.monotonic() - last_sent >= _PROGRESS_INTERVAL:
-                self._delivery.emit(partial(job.progress, steps))
-                steps, last_sent, last_stage = [], time.monotonic(), step.stage
-
-        try:
-            return finish(task, report)
-        finally:
-            _return_freed_memory()
+        if self._library:
+            self._library.close()
 
     def _deliver(self, call: Callable[[], object]) -> None:
         if not self._is_closed:

@@ -9,9 +9,9 @@ from pathlib import Path
 from PySide6.QtCore import QByteArray, QSettings
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from subspace_gui.features.models import FOLDER_VARIABLE
-from subspace_gui.folders import data_folder, preferences_file, private_file
-from subspace_gui.threads import CORES_VARIABLE
+from subspace_gui.api import FOLDER_VARIABLE
+from subspace_gui.core.folders import data_folder, preferences_file, private_file
+from subspace_gui.core.threads import CORES_VARIABLE
 
 _MOST_RECENT = 9
 _VARIABLES = {"models": FOLDER_VARIABLE, "cores": CORES_VARIABLE}

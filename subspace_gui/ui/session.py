@@ -1,30 +1,37 @@
 """An open library as the window sees it: its workers, its status and what it is busy with."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from subspace_gui.choices import INDEXES, SCENES
-from subspace_gui.errors import LibraryBusy, SubspaceError
-from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.library.database import Database, plain_errors
-from subspace_gui.library.opening import connect
-from subspace_gui.progress import Progress, Task
-from subspace_gui.tasks import forgetting, importing, training
-from subspace_gui.tasks.importing import ImportReport, ImportRequest
-from subspace_gui.tasks.search import Searcher
-from subspace_gui.tasks.status import Status, library_status
-from subspace_gui.tasks.training import TrainingReport
+from subspace_gui import api
+from subspace_gui.api import (
+    IndexReport,
+    IndexRequest,
+    Library,
+    Status,
+    TrainingReport,
+    TrainingSettings,
+)
+from subspace_gui.core.choices import SCENES
+from subspace_gui.core.errors import LibraryBusy, SubspaceError
+from subspace_gui.core.progress import Progress
+from subspace_gui.core.wording import count_of
 from subspace_gui.ui.jobs import Job, Worker
-from subspace_gui.wording import count_of
 
 _REFRESH_MILLISECONDS = 700
+SHORTEST_PAUSE = 2.0
+# Looking takes at most this share of the time, however large or slow the drives are.
+_LARGEST_SHARE = 0.02
 
 
-def import_summary(report: ImportReport) -> str:
+def index_summary(report: IndexReport) -> str:
     read = f"Read {count_of(report.files_read, 'file')}." if report.files_read else ""
     return " ".join([read or "No new files.", *report.notes])
 
@@ -36,7 +43,7 @@ class Session(QObject):
     progressed = Signal(object)
     """With a list of `Progress`."""
     ended = Signal(str)
-    """An import, training or removal is over, one way or another. With a sentence that says how."""
+    """Indexing, training or removal is over, one way or another. With a sentence that says how."""
 
     failed = Signal(str)
     """After `ended`, with the reason."""
@@ -44,11 +51,11 @@ class Session(QObject):
     def __init__(self, folder: Path, parent: QObject, *, create: bool) -> None:
         super().__init__(parent)
         self.folder = folder.absolute()
-        with closing(connect(folder, create=create)) as db, plain_errors(folder):
-            self.status = library_status(db)
+        with Library(folder, create=create) as library:
+            self.status = library.status()
         self.index = SCENES
         self._follow_filled_index()
-        # Separate workers, so that neither an import nor a slow search holds the thumbnails up.
+        # Separate workers, so that neither indexing nor a slow search holds the thumbnails up.
         self.writer = Worker(folder, self)
         self.searcher = Worker(folder, self, interrupts_sql=True)
         self.measurer = Worker(folder, self, interrupts_sql=True)
@@ -93,34 +100,34 @@ class Session(QObject):
 
     def refresh(self) -> None:
         self._refresh_timer.stop()
-        self.browser.submit(Job(lambda searcher: library_status(searcher.db), self._take_status))
+        self.browser.submit(Job(Library.status, self._take_status))
 
-    def add(self, request: ImportRequest) -> None:
-        self.write(lambda db: importing.import_media(db, request), import_summary)
+    def add(self, request: IndexRequest) -> None:
+        self.write(lambda library: library.update(request), index_summary)
 
     def catch_up(
         self, roots: Sequence[Path] = (), if_busy: Callable[[Sequence[Path]], object] | None = None
     ) -> None:
         """Read what has changed, or was left unread. If another program is writing, it can wait."""
 
-        def task(db: Database) -> Task[ImportReport | None]:
-            request = ImportRequest(may_download=False, only_roots=roots)
+        def task(library: Library) -> IndexReport | None:
+            request = IndexRequest(may_download=False, only_roots=roots)
             try:
-                return (yield from importing.import_media(db, request))
+                return library.update(request)
             except LibraryBusy:
                 return None
 
-        def summary(report: ImportReport | None) -> str:
+        def summary(report: IndexReport | None) -> str:
             if report is None and if_busy:
                 if_busy(roots)
-            return import_summary(report) if report and report.files_read else ""
+            return index_summary(report) if report and report.files_read else ""
 
         if self.status.roots:
             self._write(task, summary)
 
     def relocate(self, old: Path, new: Path) -> None:
         self.write(
-            lambda db: importing.relocate_root(db, old, new, may_download=False),
+            lambda library: library.relocate(old, new, download=False),
             lambda _: f"Found {old.name} in its new place.",
         )
 
@@ -129,26 +136,20 @@ class Session(QObject):
             return f"Trained {report.settings.title} in {report.seconds:.1f} s."
 
         index = self.index
-        self.write(lambda db: training.train(db, index, settings), summary)
+        self.write(lambda library: library.train(index=index, **asdict(settings)), summary)
 
     def remove(self, root: Path) -> None:
-        self.write(lambda db: forgetting.remove_root(db, root), lambda _: f"Removed {root.name}.")
+        self.write(lambda library: library.remove(root), lambda _: f"Removed {root.name}.")
 
-    def write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
+    def write(self, task: Callable[[Library], Any], summary: Callable[[Any], str]) -> None:
         """Queue a task behind those that are already changing the library."""
         self.began.emit()
         self._write(task, summary)
 
-    def _write(self, task: Callable[[Database], Task[Any]], summary: Callable[[Any], str]) -> None:
-        self.writer.submit(
-            Job(
-                lambda searcher: task(searcher.db),
-                done=lambda result: self._end(summary(result)),
-                failed=self._fail,
-                cancelled=lambda: self._end("Cancelled. What was finished is kept."),
-                progress=self._progress,
-            )
-        )
+    def _write(self, task: Callable[[Library], Any], summary: Callable[[Any], str]) -> None:
+        cancelled = partial(self._end, "Cancelled. What was finished is kept.")
+        job = Job(task, lambda end: self._end(summary(end)), self._fail, cancelled, self._progress)
+        self.writer.submit(job)
         if len(self.writer.jobs) == 1:
             self.progressed.emit([Progress("Starting")])
 
@@ -164,7 +165,7 @@ class Session(QObject):
     def _end(self, message: str) -> None:
         self.refresh()
         for worker in (self.searcher, self.measurer):
-            worker.submit(Job(Searcher.warm_up))
+            worker.submit(Job(Library.warm_up))
         self.ended.emit(message)
 
     def _take_status(self, status: Status) -> None:
@@ -175,4 +176,48 @@ class Session(QObject):
 
     def _follow_filled_index(self) -> None:
         if not self.status.items[self.index]:
-            self.index = next((index for index in INDEXES if self.status.items[index]), SCENES)
+            self.index = next((index for index in api.INDEXES if self.status.items[index]), SCENES)
+
+
+class Watcher(QObject):
+    """Keeps the library up to date with its folders, and the window with other programs' writes."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._session = session
+        self._changed: set[Path] = set()
+        self._revision = 0
+        self._timer = QTimer(self, singleShot=True)
+        self._timer.timeout.connect(self._look)
+        self._look()
+        session.changed.connect(self._note_new_roots)
+        self._roots = session.status.roots
+
+    def _note_new_roots(self) -> None:
+        if self._session.status.roots != self._roots and self._timer.isActive():
+            self._roots = self._session.status.roots
+            self._timer.start(0)
+
+    def _look(self) -> None:
+        roots = self._session.status.roots
+
+        def work(library: Library) -> tuple[list[Path], int, float]:
+            began = time.monotonic()
+            return library.changed_roots(roots), library.revision(), time.monotonic() - began
+
+        self._session.watcher.submit(Job(work, self._react, lambda _: self._pause(60)))
+
+    def _react(self, seen: tuple[list[Path], int, float]) -> None:
+        changed, revision, seconds = seen
+        self._changed.update(changed)
+        if not self._session.is_busy:
+            if self._changed:
+                roots, self._changed = list(self._changed), set()
+                self._session.catch_up(roots, if_busy=self._changed.update)
+            elif revision != self._revision:
+                self._session.refresh()
+        self._revision = revision
+        self._pause(min(seconds / _LARGEST_SHARE, 60))
+
+    def _pause(self, seconds: float) -> None:
+        self._timer.start(round(1000 * max(SHORTEST_PAUSE, seconds)))

@@ -1,32 +1,30 @@
 """Everything in the window that belongs to one open library."""
 
+from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QPoint, QRect
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QAction, QIcon, QKeySequence
+from PySide6.QtWidgets import QLabel, QTabBar, QWidget
 
-from subspace_gui.choices import FOLDER_LABELS, SCENES
-from subspace_gui.folders import data_folder
-from subspace_gui.library.database import Database
-from subspace_gui.progress import Task
-from subspace_gui.tasks.importing import ImportRequest, import_media
-from subspace_gui.tasks.sample import make_sample
-from subspace_gui.tasks.subjects import Subject
+from subspace_gui.api import ItemQuery, PictureQuery, Query
+from subspace_gui.core.folders import data_folder
 from subspace_gui.ui.activity_bar import ActivityBar
-from subspace_gui.ui.add_sheet import AddSheet
-from subspace_gui.ui.duplicates_page import DuplicatesPage
-from subspace_gui.ui.edits import Edits
-from subspace_gui.ui.evaluate_page import EvaluatePage
-from subspace_gui.ui.face_models_bar import FaceModelsBar
-from subspace_gui.ui.images import Thumbnails
-from subspace_gui.ui.library_page import LibraryPage
-from subspace_gui.ui.people_page import PeoplePage
+from subspace_gui.ui.duplicates.page import DuplicatesPage
+from subspace_gui.ui.evaluate.page import EvaluatePage
+from subspace_gui.ui.library.add_sheet import AddSheet
+from subspace_gui.ui.library.page import LibraryPage
+from subspace_gui.ui.people.edits import Edits
+from subspace_gui.ui.people.face_models_bar import FaceModelsBar
+from subspace_gui.ui.people.page import PeoplePage
 from subspace_gui.ui.preferences import remember_layout
-from subspace_gui.ui.search_page import SearchPage
+from subspace_gui.ui.search.page import SearchPage
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.welcome_page import WelcomePage
-from subspace_gui.ui.widgets import STRETCH, Banner, column, holder, row
+from subspace_gui.ui.widgets.commands import button
+from subspace_gui.ui.widgets.controls import Banner, label
+from subspace_gui.ui.widgets.layout import STRETCH, column, holder, row, stack
+from subspace_gui.ui.widgets.theme import RESOURCES
+from subspace_gui.ui.widgets.tile_models import Thumbnails
 
 SEARCH_TAB, LIBRARY_TAB, PEOPLE_TAB, DUPLICATES_TAB, EVALUATE_TAB = range(5)
 PAGE_NAMES = ("Search", "Library", "People", "Duplicates", "Evaluate")
@@ -57,11 +55,9 @@ class Workspace(QWidget):
             self.duplicates_page,
             self.evaluate_page,
         ]
-        self._stack = QStackedWidget()
+        self._stack = stack(self.welcome, *self._pages)
         for page, name in zip(self._pages, PAGE_NAMES, strict=True):
             page.setAccessibleName(f"{name} page")
-        for page in (self.welcome, *self._pages):
-            self._stack.addWidget(page)
         self.tabs = QTabBar(drawBase=False)
         self.tabs.setAccessibleName("Pages")
         for name in PAGE_NAMES:
@@ -89,7 +85,7 @@ class Workspace(QWidget):
         edits.made.connect(self.library_page.list_items)
         self.search_page.library_wanted.connect(lambda: self.tabs.setCurrentIndex(LIBRARY_TAB))
         self.library_page.media_wanted.connect(add_folder.trigger)
-        self.library_page.grid.similar_wanted.connect(lambda item: self.search(Subject(item=item)))
+        self.library_page.grid.similar_wanted.connect(lambda item: self.search(ItemQuery(item)))
         remember_layout(self)
         self._show_page()
 
@@ -104,12 +100,12 @@ class Workspace(QWidget):
         self.duplicates_page.pair.close_files()
         self.session.close()
 
-    def search(self, subject: Subject) -> None:
+    def search(self, query: Query) -> None:
         if not any(self.session.status.items.values()):
             self.activity.say("There is nothing to search in yet. Add some media first.")
             return
         self.tabs.setCurrentIndex(SEARCH_TAB)
-        self.search_page.search(subject)
+        self.search_page.search(query)
 
     def evaluate_on(self, path: Path) -> None:
         self.evaluate_page.form.use_file(path)
@@ -130,21 +126,14 @@ class Workspace(QWidget):
         sheet.open()
 
     def try_sample(self) -> None:
-        folder = data_folder() / "Sample"
-
-        def task(db: Database) -> Task[Path]:
-            clip = yield from make_sample(folder)
-            yield from import_media(db, ImportRequest([folder], SCENES, False, FOLDER_LABELS))
-            return clip
-
         def show(clip: Path) -> str:
             self.tabs.setCurrentIndex(SEARCH_TAB)
-            self.search_page.search(Subject((clip,), time=_SAMPLE_QUERY_TIME))
+            self.search_page.search(PictureQuery(clip, time=_SAMPLE_QUERY_TIME))
             return (
                 "This is a search with one frame of the sample. Double-click a hit to try another."
             )
 
-        self.session.write(task, show)
+        self.session.write(lambda library: library.add_sample(data_folder() / "Sample"), show)
 
     def search_area(self, point: QPoint) -> QRect | None:
         """The area in which a drop searches, if `point` is in it. Both are in this widget."""
@@ -166,3 +155,37 @@ class Workspace(QWidget):
         if page is not self._stack.currentWidget():
             self._stack.setCurrentWidget(page)
             page.setFocus()
+
+
+class WelcomePage(QWidget):
+    """What an empty library shows: one drop area, and two other ways to begin."""
+
+    def __init__(
+        self, add_folder: QAction, open_library: QAction, try_sample: Callable[[], object]
+    ) -> None:
+        super().__init__()
+        logo = QLabel()
+        logo.setPixmap(QIcon(str(RESOURCES / "icon.svg")).pixmap(72, 72))
+        shortcuts = "      ".join(
+            f"{command.shortcut().toString(QKeySequence.SequenceFormat.NativeText)}  {name}"
+            for command, name in ((add_folder, "add a folder"), (open_library, "open a library"))
+        )
+        lines = [
+            logo,
+            label("Drop videos, photos or folders here", "title"),
+            label(
+                "Then point at a clip, a screenshot or a face, and see where it appears.\n"
+                "Your files are only read, and nothing leaves this computer.",
+                "muted",
+            ),
+            label(shortcuts, "muted"),
+        ]
+        for line in lines:
+            line.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.sample = button("Try the sample", try_sample, "play")
+        choose = button("Choose a folder…", add_folder.trigger, "folder-plus", primary=True)
+        other = button("Open library…", open_library.trigger, "folder-open")
+        buttons = row(STRETCH, choose, self.sample, other, STRETCH)
+        buttons.setContentsMargins(0, 14, 0, 14)
+        area = holder(column(STRETCH, *lines[:3], buttons, lines[3], STRETCH, gap=14), "dropArea")
+        self.setLayout(column(area, margin=40))

@@ -7,11 +7,10 @@ from PySide6.QtGui import QAccessible
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from subspace_gui.tasks.subjects import Subject
-from subspace_gui.threads import core_count
-from subspace_gui.ui.about import AboutDialog
+from subspace_gui.core.threads import core_count
+from subspace_gui.indexes.queries import query_for
+from subspace_gui.ui.dialogs import AboutDialog, SettingsDialog
 from subspace_gui.ui.preferences import apply_preferences, preferences
-from subspace_gui.ui.settings_dialog import SettingsDialog
 from subspace_gui.ui.workspace import PAGE_NAMES
 from tests.ui import user
 
@@ -21,7 +20,7 @@ def press(window, key, keys=Qt.KeyboardModifier.ControlModifier):
 
 
 def test_every_page_is_reached_by_key_and_every_control_has_a_name(qtbot, window, clips):
-    window.workspace.search(Subject((clips / "even/clip0.mp4",)))
+    window.workspace.search(query_for([clips / "even/clip0.mp4"]))
     for tab in range(len(PAGE_NAMES)):
         press(window, str(tab + 1))
         user.settle(qtbot, window)

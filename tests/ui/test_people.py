@@ -3,10 +3,10 @@ import shutil
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
-from subspace_gui.tasks.subjects import Subject
-from subspace_gui.ui.edits import NameDialog
+from subspace_gui.indexes.queries import PictureQuery, query_for
+from subspace_gui.ui.people.edits import NameDialog
 from subspace_gui.ui.workspace import PEOPLE_TAB
 from tests.ui import user
 
@@ -14,8 +14,8 @@ CONTROL = Qt.KeyboardModifier.ControlModifier
 
 
 @pytest.fixture
-def window(start, family_library, tmp_path):
-    return start(shutil.copytree(family_library, tmp_path / "library"))
+def window(start, drawn_library, tmp_path):
+    return start(shutil.copytree(drawn_library, tmp_path / "library"))
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_forgetting_asks_first(qtbot, page):
     assert not page.undo.isEnabled()
 
 
-def test_faces_are_clicked_and_combined(qtbot, window, family):
+def test_faces_are_clicked_and_combined(qtbot, window, drawn_family):
     search = window.workspace.search_page
     view = search.query_pane.player.view
 
@@ -107,42 +107,17 @@ def test_faces_are_clicked_and_combined(qtbot, window, family):
         user.settle(qtbot, window)
         return {hit.path.stem[:-1] for hit in search.results.hits[:6]} - {"part", "tap"}
 
-    window.workspace.search(Subject((family / "party.jpg",)))
+    window.workspace.search(query_for([drawn_family / "party.jpg"]))
     assert click_face(2) == {"cy"}
     assert click_face(0) == {"ann"}
     click_face(2, CONTROL)
-    assert len(search.query_pane.faces.images) == 2
-    assert next(iter(search.results.query.probes.values())).views[0].whole.shape[0] == 2
+    assert search.query_pane.faces.count() == 2
+    assert next(iter(search.results.asked.descriptions.values())).variants[0].axes.shape[0] == 2
     assert click_face(0, CONTROL) == {"cy"}
 
 
-def test_a_paused_frame_has_clickable_faces(qtbot, window, family):
-    window.workspace.search(Subject((family / "tape.mp4",), time=0.5))
+def test_a_paused_frame_has_clickable_faces(qtbot, window, drawn_family):
+    window.workspace.search(PictureQuery(drawn_family / "tape.mp4", time=0.5))
     view = window.workspace.search_page.query_pane.player.view
     qtbot.waitUntil(lambda: bool(view.faces), timeout=user.PATIENCE)
     user.settle(qtbot, window)
-
-
-def test_without_the_models_faces_wait_and_there_are_ways_on(
-    qtbot, start, family, network, monkeypatch
-):
-    monkeypatch.delenv("SUBSPACE_MODELS")
-    workspace = (window := start()).workspace
-    sheet = user.open_sheet(qtbot, window, family / "party.jpg")
-    sheet.faces.setChecked(False)
-    sheet.faces.click()
-    assert sheet.add.text() == "Download 39 MB and add"
-    sheet.accept()
-    user.settle(qtbot, window)
-    assert workspace.waiting.isVisible() and "(offline)" in workspace.waiting.text.text()
-
-    user.click(workspace.waiting.basic)
-    workspace.tabs.setCurrentIndex(PEOPLE_TAB)
-    user.settle(qtbot, window)
-    upgrade = workspace.people_page.upgrade
-    assert upgrade.isVisible() and not workspace.waiting.isVisible()
-
-    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(network))
-    user.click(upgrade.pick)
-    user.settle(qtbot, window)
-    assert workspace.session.status.items["faces"] == 3 and not upgrade.isVisible()

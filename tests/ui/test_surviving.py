@@ -4,10 +4,9 @@ import pytest
 from PySide6.QtWidgets import QFileDialog
 
 from subspace_gui import Library
-from subspace_gui.folders import LogFile, log_file
+from subspace_gui.core.folders import LogFile, log_file
+from subspace_gui.indexes.queries import query_for
 from subspace_gui.library.opening import connect
-from subspace_gui.tasks.subjects import Subject
-from subspace_gui.ui import search_page, watcher
 from subspace_gui.ui.application import BugDialog
 from tests.made_media import shots, still, write_picture, write_video
 from tests.ui import user
@@ -15,7 +14,7 @@ from tests.ui import user
 
 @pytest.fixture
 def window(qtbot, start, photos, tmp_path, monkeypatch):
-    monkeypatch.setattr(watcher, "SHORTEST_PAUSE", 0.05)
+    monkeypatch.setattr("subspace_gui.ui.session.SHORTEST_PAUSE", 0.05)
     with Library(tmp_path / "library") as library:
         library.index(photos, train=False)
     return start(tmp_path / "library")
@@ -51,7 +50,7 @@ def test_an_unplugged_root_is_shown_offline_and_found_again(
 ):
     folders, moved = window.workspace.library_page.folders, photos.rename(tmp_path / "moved")
     qtbot.waitUntil(lambda: folders.list.item(0).text() == "media (offline)", timeout=user.PATIENCE)
-    window.workspace.search(Subject((moved / "a/0.png",)))
+    window.workspace.search(query_for([moved / "a/0.png"]))
     view = window.workspace.search_page.preview.player.view
     qtbot.waitUntil(lambda: view.image is not None, timeout=user.PATIENCE)
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(moved))
@@ -67,10 +66,10 @@ def test_a_bug_gives_one_dialog_and_a_log_and_the_app_goes_on(
     reporter = BugDialog()
     monkeypatch.setattr(logging.getLogger("subspace_gui"), "handlers", [reporter, LogFile("1.0")])
     with monkeypatch.context() as patch:
-        patch.setattr(search_page, "make_query", lambda *_: 1 / 0)
+        patch.setattr(Library, "query", lambda *_, **__: 1 / 0)
         dialogs = set()
         for _ in range(2):
-            window.workspace.search(Subject((photos / "a/0.png",)))
+            window.workspace.search(query_for([photos / "a/0.png"]))
             user.settle(qtbot, window)
             qtbot.waitUntil(lambda: reporter.dialog is not None)
             dialogs.add(reporter.dialog)
@@ -79,13 +78,13 @@ def test_a_bug_gives_one_dialog_and_a_log_and_the_app_goes_on(
     assert log_file().read_text().count("ZeroDivisionError") == 2
     dialog.close()
     caplog.clear()
-    window.workspace.search(Subject((photos / "a/0.png",)))
+    window.workspace.search(query_for([photos / "a/0.png"]))
     user.settle(qtbot, window)
     assert window.workspace.search_page.results.hits
 
 
 def test_renaming_the_folder_of_a_playing_video_is_no_bug(qtbot, window, tmp_path):
-    window.workspace.search(Subject((write_video(tmp_path / "tapes/a.mp4", shots(0, 1)),)))
+    window.workspace.search(query_for([write_video(tmp_path / "tapes/a.mp4", shots(0, 1))]))
     user.settle(qtbot, window)
     player = window.workspace.search_page.query_pane.player
     player.play(3)

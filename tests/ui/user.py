@@ -5,7 +5,7 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from subspace_gui.ui.add_sheet import AddSheet
+from subspace_gui.ui.library.add_sheet import AddSheet
 
 PATIENCE = 60_000
 LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier

@@ -1,1 +1,0 @@
-"""Files that the window needs. Installed as `subspace_gui.resources`."""

@@ -1,0 +1,1 @@
+"""What every layer shares: subspaces, boxes, progress, errors."""

@@ -1,0 +1,40 @@
+"""Text that several layers share: small phrases, and names made fit to show."""
+
+import os
+import unicodedata
+from pathlib import Path
+
+BLANK = "It is blank, so there is nothing to recognise it by."
+NO_GOOD_MATCH = "No good match. These are only the nearest."
+
+
+def timecode(seconds: float, *, tenths: bool = False) -> str:
+    """1:05, or 1:01:05 from an hour on."""
+    whole, tenth = divmod(int(seconds * 10 + 0.5) if tenths else int(seconds + 0.05) * 10, 10)
+    hours, minutes = divmod(whole // 60, 60)
+    text = f"{hours}:{minutes:02}:{whole % 60:02}" if hours else f"{minutes}:{whole % 60:02}"
+    return f"{text}.{tenth}" if tenths else text
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def full_timecode(seconds: float) -> str:
+    """01:01:05.250, as editors and FFmpeg take it."""
+    minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+
+
+def time_range(start: float, end: float) -> str:
+    return f"{timecode(start)} – {timecode(end)}"
+
+
+def printable(name: str | Path) -> str:
+    """A file name as valid text, even if its bytes are in a foreign encoding."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def clean_name(name: str) -> str:
+    """A label or a person's name, however it was typed or saved."""
+    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split()))

@@ -1,0 +1,1 @@
+"""Finding copies and shared parts across the library."""

@@ -1,1 +1,0 @@
-"""Pictures in, vectors out: describers, and grouping their vectors into pieces."""

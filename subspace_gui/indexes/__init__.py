@@ -1,0 +1,1 @@
+"""Pictures in, items out. Each index has a folder, and a line in `registry`."""

@@ -1,0 +1,1 @@
+"""The index that answers: where does this person appear?"""

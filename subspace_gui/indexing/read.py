@@ -1,0 +1,105 @@
+"""Reading one file: a pure function from a path and recipes to pieces. Workers run it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from subspace_gui.core.choices import SAMPLING
+from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.core.progress import heartbeat
+from subspace_gui.core.records import DescriberId, Kind, Piece, Reading
+from subspace_gui.core.wording import BLANK
+from subspace_gui.indexes.index import Recipe, index_named
+from subspace_gui.media.files import MediaType, describe_os_error, fingerprint, media_type
+from subspace_gui.media.pictures import read_photo
+from subspace_gui.media.sampling import LONGEST_GAP, dense_gap, sample, sample_evenly
+from subspace_gui.media.video import Video
+
+STILL_CHANGING = "It is still being written. It will be read when it is finished."
+
+
+def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
+    """One decode serves all `recipes`. A file that cannot be used comes back with its problem."""
+    try:
+        match media_type(path):
+            case MediaType.VIDEO:
+                return _read_video(path, recipes, threads)
+            case MediaType.ARRAY:
+                return _joined([recipe.index.read_array(path, recipe) for recipe in recipes])
+            case _:
+                return _read_picture(path, recipes)
+    except UnreadableMedia as error:
+        return Reading(problem=str(error))
+
+
+def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
+    collectors = {recipe.describer.id: recipe.index.collector(recipe) for recipe in recipes}
+    side = max(recipe.describer.frame_side for recipe in recipes)
+    mode = max((recipe.index.sampling(recipe.sampling) for recipe in recipes), key=SAMPLING.index)
+    with Video(path, threads) as video:
+        gap = dense_gap(video.declared_duration)
+        is_short_set = gap < LONGEST_GAP and recipes[0].as_sets and mode != "quick"
+        frames = (
+            sample_evenly(video, side, gap) if is_short_set else sample(video, side, mode, threads)
+        )
+        for frame in frames:
+            heartbeat(min(frame.time / (video.declared_duration or np.inf), 1))
+            for collector in collectors.values():
+                collector.add(frame)
+        duration = video.time + video.frame_interval
+        pieces = {id_: collector.finish(duration) for id_, collector in collectors.items()}
+        problem = video.damage() or _blank(pieces)
+    return Reading(pieces, problem, video.width, video.height, duration)
+
+
+def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
+    photo = read_photo(path, max(recipe.describer.photo_side for recipe in recipes))
+    reading = _joined([recipe.index.read_photo(path, photo, recipe) for recipe in recipes])
+    for found in reading.pieces.values():
+        for position, piece in enumerate(found):
+            piece.prominent = position == 0
+            if recipes[0].as_sets and piece.prominent:
+                piece.kind = Kind.PICTURE_SET
+            else:
+                piece.axes = piece.vectors
+    problem = _blank(reading.pieces) or reading.problem
+    return Reading(reading.pieces, problem, photo.width, photo.height, taken_at=photo.taken_at)
+
+
+def _joined(readings: list[Reading]) -> Reading:
+    pieces = {id_: found for reading in readings for id_, found in reading.pieces.items()}
+    return Reading(pieces, next(filter(None, (reading.problem for reading in readings)), None))
+
+
+def _blank(pieces: dict[DescriberId, list[Piece]]) -> str | None:
+    empty = (index_named(id_.index) for id_, found in pieces.items() if not found)
+    return BLANK if any(index.is_in_every_picture for index in empty) else None
+
+
+@dataclass(frozen=True)
+class ReadJob:
+    file_id: int
+    path: Path
+    size: int
+    modified_ns: int
+    recipes: list[Recipe]
+    threads: int = 1
+
+
+def read_job(job: ReadJob) -> tuple[Reading, bytes | None]:
+    """The reading and the file's fingerprint. Without one, the file is to be tried again."""
+    try:
+        if _is_as_scanned(job):
+            reading = read_file(job.path, job.recipes, job.threads)
+            digest = fingerprint(job.path)
+            if _is_as_scanned(job):
+                return reading, digest
+    except OSError as error:
+        return Reading(problem=describe_os_error(error)), None
+    return Reading(problem=STILL_CHANGING), None
+
+
+def _is_as_scanned(job: ReadJob) -> bool:
+    status = job.path.stat()
+    return (status.st_size, status.st_mtime_ns) == (job.size, job.modified_ns)

@@ -1,0 +1,158 @@
+"""Deciding which files are to be read and how, having workers read them, and storing the pieces."""
+
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from subspace_gui.core.errors import DownloadFailed
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.records import Reading
+from subspace_gui.core.rows import groups_of
+from subspace_gui.core.threads import core_count
+from subspace_gui.indexes.describer import Describer, make_ready
+from subspace_gui.indexes.index import Recipe, describer_for, describer_named
+from subspace_gui.indexes.registry import INDEXES
+from subspace_gui.indexing.read import ReadJob, read_job
+from subspace_gui.indexing.workers import Failure, run_in_workers
+from subspace_gui.library import files, labels, namings, pieces, roots, spaces
+from subspace_gui.library.database import Database
+from subspace_gui.library.hashers import Encoder
+from subspace_gui.library.roots import Root
+from subspace_gui.library.vectors import piece_vectors
+from subspace_gui.media.files import MediaType, media_type
+
+
+def plan_recipes(
+    db: Database, targets: list[Root], may_download: bool
+) -> Task[dict[Root, list[Recipe]]]:
+    """How each root is to be read now. One that must wait for models gets a problem to say so."""
+    plans: dict[Root, list[Recipe]] = {root: [] for root in targets}
+    for name in INDEXES:
+        chosen = spaces.chosen_describer(db, name)
+        wanting = [root for root in targets if name in root.options.indexes]
+        cause = None
+        if wanting and not chosen and (default := describer_named(name, None)).missing_models:
+            unread = [root for root in wanting if files.has_unread(db, root, name)]
+            cause = yield from _why_missing(default, may_download and bool(unread))
+            wanting = unread if cause else wanting
+        for root in wanting:
+            options = root.options
+            recipe = Recipe(name, chosen, options.as_sets, bool(options.labels), options.sampling)
+            plans[root] += _without_models(db, root, recipe, cause) if cause else [recipe]
+    return plans
+
+
+def _why_missing(describer: Describer, may_download: bool) -> Task[str | None]:
+    """None if its models could be downloaded."""
+    if not may_download:
+        return "which are not on this computer"
+    try:
+        yield from make_ready(describer, may_download)
+    except DownloadFailed as error:
+        return f"which could not be downloaded from Hugging Face ({error.cause})"
+    return None
+
+
+def _without_models(db: Database, root: Root, recipe: Recipe, cause: str) -> list[Recipe]:
+    paths = [root.path / relative for relative in files.known_files(db, root)]
+    if fallback := recipe.index.fallback_describer(recipe, paths):
+        return [replace(recipe, describer_name=fallback)]
+    with db.transaction():
+        roots.set_waiting(db, root, recipe.index_name, cause, recipe.index.why_waiting(cause))
+    return []
+
+
+def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJob]:
+    keys = {
+        type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
+    }
+    used = files.recipes_used(db, root)
+    with db.transaction():
+        # Only a file that was moved here from another root can be in an index that this one lacks.
+        for file_id, index in used:
+            if index not in root.options.indexes:
+                pieces.remove_pieces(db, file_id, index)
+                files.forget_readings(db, file_id, [index])
+    named = namings.named_boxes(db, root.id)
+    for relative, file in files.known_files(db, root).items():
+        wanted = keys[media_type(root.path.name if relative == "." else relative)]
+        due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index_name)) != key]
+        if due and not file.offline:
+            for position, recipe in enumerate(due):
+                # If the file itself has changed, a face may no longer be where it was named.
+                if file.id in named and (file.id, recipe.index_name) in used:
+                    due[position] = replace(recipe, named_boxes=named[file.id])
+            yield ReadJob(file.id, root.path / relative, file.size, file.modified_ns, due)
+
+
+def _with_threads(jobs: list[ReadJob]) -> Iterator[ReadJob]:
+    """A video that is much of what is left gets the cores that would otherwise go idle."""
+    cores, bytes_left = core_count(), sum(job.size for job in jobs)
+    for job in jobs:
+        threads = math.ceil(cores * job.size / max(bytes_left, 1))
+        bytes_left = bytes_left - job.size
+        yield replace(job, threads=threads) if threads > 1 else job
+
+
+def read_and_store(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
+    """Returns how many files gave no problem."""
+    if not jobs:
+        return 0
+    done = files_read = bytes_done = 0
+    total_bytes = max(1, sum(job.size for job in jobs))
+    with closing(
+        run_in_workers(read_job, [(job, job.size) for job in _with_threads(jobs)])
+    ) as steps:
+        for finished, bytes_under_way in steps:
+            with db.transaction():
+                for job, result in finished:
+                    if isinstance(result, Failure):
+                        # What it once gave stays. A bad file is not tried again until it changes.
+                        tried = _recipe_keys(job) if result.is_the_files_fault else {}
+                        files.record_attempt(db, job.file_id, result.reason, tried)
+                    else:
+                        _store(db, job, *result)
+                        files_read += not result[0].problem
+                    done += 1
+                    bytes_done += job.size
+                encoder.encode_new_items()
+            share = (bytes_done + bytes_under_way) / total_bytes
+            yield Progress("Reading", done, len(jobs), share=share)
+    return files_read
+
+
+def _recipe_keys(job: ReadJob) -> dict[str, str]:
+    return {recipe.index_name: recipe.key(media_type(job.path)) for recipe in job.recipes}
+
+
+def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> None:
+    if fingerprint is None:
+        # It may be unplugged or locked: its old items stay, and the next scan tries again.
+        files.set_problem(db, job.file_id, reading.problem)
+        return
+    for recipe in job.recipes:
+        recipe.index.store(db, job.file_id, reading, fingerprint)
+    if media_type(job.path) == MediaType.ARRAY and reading.pieces:
+        own = (piece for found in reading.pieces.values() for piece in found)
+        wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
+        labels.set_own_labels(db, job.file_id, wanted)
+    files.record_reading(db, job.file_id, reading, fingerprint, _recipe_keys(job))
+    for found in reading.pieces.values():
+        # Freeing a huge file's pieces all at once would hold up the window's thread.
+        while found:
+            found.pop()
+
+
+def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:
+    loose = pieces.loose_sets(db)
+    for done, group in enumerate(loose):
+        yield Progress("Making sets", done, len(loose))
+        vectors, counts = piece_vectors(db, group.piece_ids, group.describer.n_features)
+        axes = describer_for(group.describer).set_axes(vectors)
+        most_typical = np.argmax(np.bincount(groups_of(counts), np.abs(vectors @ axes[0])) / counts)
+        with db.transaction():
+            pieces.add_item(db, group.piece_ids, group.piece_ids[most_typical], len(vectors), axes)
+            encoder.encode_new_items()

@@ -1,0 +1,1 @@
+"""Aligning two pieces of footage in space and in time."""

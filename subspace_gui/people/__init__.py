@@ -1,0 +1,1 @@
+"""Grouping faces into people, and what the user decides about them."""

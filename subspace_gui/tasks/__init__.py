@@ -1,1 +1,0 @@
-"""What a user does. Long tasks are generators: see `subspace_gui.progress`."""
