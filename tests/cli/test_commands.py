@@ -5,7 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from subspace_gui.cli.commands import program
+from subspace_gui.__main__ import program
 from tests.made_media import still, write_picture
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from subspace_gui.core import neighbours
 from subspace_gui.core.neighbours import nearest_neighbours
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import unit_rows
-from subspace_gui.library.items import neighbours
 
 
 def test_few_vectors_get_all_their_neighbours_in_order(rng):

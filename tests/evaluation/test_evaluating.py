@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from scipy.io import savemat
 
 from subspace_gui import SubspaceError, evaluate
-from subspace_gui.cli.commands import program
+from subspace_gui.__main__ import program
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import unit_rows
 from subspace_gui.evaluation.corpus import Corpus, Example, split_corpus
