@@ -20,8 +20,9 @@ from benchmarks.people import pair_scores
 from subspace_gui import Library
 from subspace_gui.core.records import Kind, Piece
 from subspace_gui.core.subspace import unit_rows
-from subspace_gui.library import pieces, spaces, vectors
+from subspace_gui.library import files, pieces, roots, spaces, vectors
 from subspace_gui.library.opening import connect
+from subspace_gui.media.files import FoundFile
 
 PEER = """
 import sys, face_recognition as peer
@@ -97,13 +98,12 @@ def crowded_library(data, work, count):
     box = np.float32([[0.3, 0.3, 0.4, 0.4]])
     with db.transaction():
         db.execute("DELETE FROM files")
-        db.executemany(
-            "INSERT INTO files (id, root_id, path, search_key, size, modified_ns, offline)"
-            " VALUES (?, 1, ?, '', 0, 0, 1)",
-            [(10_000 + n, f"{owner}/{n}.jpg".encode()) for n, owner in enumerate(owners)],
-        )
-        for n, face in enumerate(faces[:, None]):
-            pieces.add_piece(db, 10_000 + n, space.id, Piece(Kind.FACE, face, axes=face, boxes=box))
+        root = roots.all_roots(db)[0]
+        places = [
+            files.Place(root, FoundFile(f"{owner}/{n}.jpg")) for n, owner in enumerate(owners)
+        ]
+        for file_id, face in zip(files.add_files(db, places), faces[:, None], strict=True):
+            pieces.add_piece(db, file_id, space.id, Piece(Kind.FACE, face, axes=face, boxes=box))
     db.close()
     return folder
 

@@ -4,7 +4,6 @@ Run: python -m benchmarks.robustness
 """
 
 import itertools
-import os
 import sys
 import time
 
@@ -33,10 +32,10 @@ def command(*arguments):
 
 
 def rescan(data, work):
-    pictures = [write_picture(work / f"{n}.jpg", still(n)) for n in range(200)]
+    pictures = [write_picture(work / f"{n}.jpg", still(n)).read_bytes() for n in range(200)]
     for n in range(100_000):
         (folder := work / f"media/{n // 5000}/{n // 50}").mkdir(parents=True, exist_ok=True)
-        os.link(pictures[n % 200], folder / f"{n}.jpg")
+        (folder / f"{n}.jpg").write_bytes(pictures[n % 200] + b"%d" % n)
     print(
         "Reading 100,000 small photos:",
         command("index", work / "library", work / "media", "--no-train"),

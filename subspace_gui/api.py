@@ -5,7 +5,7 @@ docs/python-api.md says which of it is promised to stay. The rest is here for th
 
 import os
 from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -53,13 +53,13 @@ from subspace_gui.indexing.survey import Survey, survey
 from subspace_gui.indexing.training import TrainingReport
 from subspace_gui.indexing.update import IndexReport, IndexRequest
 from subspace_gui.indexing.watch import Watch
-from subspace_gui.library import evaluations, faces, items, marks, pieces
+from subspace_gui.library import evaluations, faces, files, items, pieces, removal
 from subspace_gui.library.database import plain_errors
+from subspace_gui.library.face_decisions import Decisions
 from subspace_gui.library.faces import Appearance
 from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import CodeCache
 from subspace_gui.library.items import Filter, Item
-from subspace_gui.library.namings import Decisions
 from subspace_gui.library.opening import connect, is_library
 from subspace_gui.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, MediaType, media_type, walk
 from subspace_gui.media.pictures import read_photo
@@ -69,6 +69,7 @@ from subspace_gui.people import decisions
 from subspace_gui.people.export import ExportReport, export_names
 from subspace_gui.people.learning import LearningReport, learn_names
 from subspace_gui.people.persons import STRICTNESS, Group, People, Person
+from subspace_gui.search import marking
 from subspace_gui.search.precision import Precision, measure_precision
 from subspace_gui.search.results import Hit, Results, SearchOptions, export_hits
 from subspace_gui.search.searcher import Comparison, Searcher
@@ -156,6 +157,7 @@ class Library:
         face_features: PathLike | None = None,
         train: bool = True,
         retry: bool = False,
+        verify: bool = False,
         on_progress: OnProgress = None,
     ) -> IndexReport:
         """Add or update the media at `paths`, or without any, rescan. Then train if it is due."""
@@ -170,6 +172,7 @@ class Library:
             {index: os.fspath(name) for index, name in describers.items() if name},
             train,
             retry=retry,
+            verify=verify,
         )
         return self.update(request, on_progress=on_progress)
 
@@ -190,9 +193,24 @@ class Library:
         """Those whose media has changed and come to rest, since this was first called."""
         return self._watch.changed_roots(roots, self._checkpoint("Looking for changes"))
 
-    def remove(self, path: PathLike, *, on_progress: OnProgress = None) -> None:
-        """Take out a folder or file that was given to `index`. The media is not touched."""
-        self._run(erasing.remove_root(self._db, Path(path)), on_progress)
+    def remove(self, path: PathLike, *, on_progress: OnProgress = None) -> int:
+        """Take out any file or folder, and return how many files. The media is not touched."""
+        return self._remove(partial(removal.remove_path, self._db, Path(path)), on_progress)
+
+    def remove_missing(self, *, rescan: bool = True, on_progress: OnProgress = None) -> int:
+        """Take out all offline files. The rescan spares those that have only moved, or are back."""
+        if rescan:
+            self.update(IndexRequest(train=False, may_download=False), on_progress=on_progress)
+        return self._remove(partial(removal.remove_missing, self._db), on_progress)
+
+    def remove_file_of(self, item: Item) -> int:
+        """Unlike a path, an item also tells apart the files of memory cards that take turns."""
+        return self._remove(
+            lambda: removal.remove_files(self._db, files.with_ids(self._db, [item.file_id]))
+        )
+
+    def _remove(self, delete: Callable[[], int], on_progress: OnProgress = None) -> int:
+        return self._run(erasing.erase(self._db, delete, retrain=False), on_progress)
 
     def relocate(
         self, old: PathLike, new: PathLike, *, download: bool = True, on_progress: OnProgress = None
@@ -254,12 +272,11 @@ class Library:
 
     def mark(self, results: Results, hit: Hit, is_right: bool | None) -> None:
         """Say that a hit is right or wrong for its query. `None` takes the mark away."""
-        with self._db.transaction():
-            marks.set_mark(self._db, results.asked.key, hit.item, is_right)
+        marking.mark(self._db, results, hit, is_right)
 
     def marks(self, results: Results) -> list[bool | None]:
         """One for each hit."""
-        found = marks.marks_for(self._db, results.asked.key, [hit.item for hit in results.hits])
+        found = marking.marks_on(self._db, results)
         return [found.get(hit.item.id) for hit in results.hits]
 
     def faces_in(self, picture: PictureQuery) -> list[Box]:

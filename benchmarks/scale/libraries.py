@@ -134,7 +134,7 @@ def make_library(folder, pool, n_items, seed=0):
     with db.transaction():
         root = roots.add_root(db, folder.with_name("unplugged"), roots.RootOptions((pool.index,)))
         names = [f"{n}.{'mp4' if is_scenes else 'jpg'}" for n in range(-(-n_items // per_file))]
-        files.add_files(db, root, list(map(FoundFile, names)))
+        files.add_files(db, [files.Place(root, FoundFile(name)) for name in names])
         spaces.choose_describer(db, pool.describer.id)
         space = spaces.space_id_for(db, pool.describer.id)
     for begin in range(0, n_items, _BATCH):

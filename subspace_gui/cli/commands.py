@@ -90,6 +90,7 @@ def program() -> None:
 )
 @click.option("--no-train", is_flag=True, help="Do not train, even if it is due.")
 @click.option("--retry", is_flag=True, help="Read the files that gave problems again.")
+@click.option("--verify", is_flag=True, help="Compare files' content, not just sizes and dates.")
 def index_command(folder: Path, paths: tuple[Path, ...], no_train: bool, **options: Any) -> None:
     """Create or update a library, then train if it is due.
 
@@ -104,11 +105,15 @@ def index_command(folder: Path, paths: tuple[Path, ...], no_train: bool, **optio
 
 @program.command("remove")
 @library_argument
-@click.argument("path", type=PATH_TYPE)
-def remove_command(folder: Path, path: Path) -> None:
-    """Take a PATH that was indexed out of the library. The media is not touched."""
+@click.argument("path", type=PATH_TYPE, required=False)
+@click.option("--missing", is_flag=True, help="Rescan, then remove every file that is offline.")
+def remove_command(folder: Path, path: Path | None, missing: bool) -> None:
+    """Take a file or folder out of the library, and keep it out. The media is not touched."""
+    if missing == bool(path):
+        raise click.UsageError("Give either a PATH or --missing.")
     with opened(folder) as library:
-        library.remove(path)
+        count = library.remove(path) if path else library.remove_missing()
+    click.echo(f"Removed {count_of(count, 'file')}.")
 
 
 @program.command("relocate")

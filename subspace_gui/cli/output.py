@@ -145,7 +145,7 @@ def _hit_line(hit: Hit) -> str:
     hamming = "" if hit.hamming is None else hit.hamming
     row = "" if hit.row is None else f", row {hit.row}"
     labels = f"  [{', '.join(hit.labels)}]" if hit.labels else ""
-    place = shown(f"{hit.path}{row}{labels}")
+    place = shown(f"{hit.path}{row}{labels}") + (" (offline)" if hit.offline else "")
     return f"{hit.rank:4}  {hit.similarity:10.3f}  {hamming:>7}  {time:>10}  {place}"
 
 

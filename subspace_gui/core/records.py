@@ -84,3 +84,7 @@ class Reading:
     height: int | None = None
     duration: float | None = None
     taken_at: float | None = None
+    look: np.ndarray | None = None
+    """A photo's. See `media/identity.py`."""
+    frames_digest: bytes | None = None
+    """A video's. It is the same after its metadata is edited."""

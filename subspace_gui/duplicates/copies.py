@@ -48,7 +48,7 @@ class Copy:
     @property
     def is_offline(self) -> bool:
         """Checked now, because someone may delete the other copies on the strength of this one."""
-        return not os.path.exists(self.path)
+        return self.item.offline or not os.path.exists(self.path)
 
     @property
     def extent(self) -> str:

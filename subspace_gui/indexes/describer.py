@@ -33,6 +33,8 @@ class Describer(ABC):
     """The similarity from which a hit is the same footage. None if it cannot tell."""
     copy_cosine = 0.98
     """Two pictures that are more alike than this are copies."""
+    same_shot_cosine = 0.9995
+    """From here on, two vectors are of one exposure, and not just of one subject."""
     same_class_similarity = np.inf
     """The similarity from which a hit can be trusted to have the query's label."""
     photo_side = frame_side = THUMBNAIL_SIDE

@@ -18,6 +18,7 @@ from subspace_gui.indexes.queries import Query
 from subspace_gui.indexes.registry import DESCRIBERS, INDEXES, describer_names
 from subspace_gui.library import labels, pieces, spaces
 from subspace_gui.library.database import Database
+from subspace_gui.library.files import KnownFile
 from subspace_gui.library.spaces import Space
 from subspace_gui.media.files import MediaType
 from subspace_gui.media.pictures import Photo
@@ -114,14 +115,14 @@ class Index(ABC):
     def read_array(self, path: Path, recipe: Recipe) -> Reading:
         return Reading()
 
-    def store(self, db: Database, file_id: int, reading: Reading, fingerprint: bytes) -> None:
+    def store(self, db: Database, file: KnownFile, reading: Reading) -> None:
         """Replace the file's pieces in this index."""
-        pieces.remove_pieces(db, file_id, self.name)
+        pieces.remove_pieces(db, file.id, self.name)
         for describer, found in reading.pieces.items():
             if describer.index == self.name:
                 space_id = spaces.space_id_for(db, describer)
                 for piece in found:
-                    pieces.add_piece(db, file_id, space_id, piece)
+                    pieces.add_piece(db, file.id, space_id, piece)
 
     def labels_to_learn(self, db: Database, space: Space) -> dict[int, list[int]]:
         """The label ids of each item that a supervised method is to be taught."""

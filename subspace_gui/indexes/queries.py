@@ -1,7 +1,7 @@
 """What the user searches with: one type for each kind of query, and getting its pictures."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +21,9 @@ from subspace_gui.media.video import Frame, Video
 
 _MOST_CLIP_FRAMES = 300
 
+FileNamer = Callable[[Path], object]
+"""Gives what stands for a query's file in its key."""
+
 
 class Query:
     @property
@@ -38,9 +41,9 @@ class Query:
                 return (path,)
         return ()
 
-    def key(self, index: str) -> str:
+    def key(self, index: str, name: FileNamer) -> str:
         """The same whenever the same thing is asked. Marks are stored under it."""
-        return self._digest(index)
+        return self._digest(index, name)
 
     def label_hints(self) -> tuple[str, ...]:
         """What its label may be, likeliest first: the names of the folders around its file."""
@@ -50,10 +53,14 @@ class Query:
         return ()
 
     def _digest(
-        self, index: str, part: tuple[object, ...] = (None, None, None), pixels: bytes = b""
+        self,
+        index: str,
+        name: FileNamer,
+        part: tuple[object, ...] = (None, None, None),
+        pixels: bytes = b"",
     ) -> str:
         """`part` is a span, a time and a box. Libraries hold these digests, so they must last."""
-        text = repr((index, [path.absolute() for path in self.paths], *part))
+        text = repr((index, list(map(name, self.paths)), *part))
         return hashlib.blake2b(text.encode() + pixels).hexdigest()[:32]
 
 
@@ -66,9 +73,9 @@ class PictureQuery(Query):
     box: Box | None = None
     """Only this part of it."""
 
-    def key(self, index: str) -> str:
+    def key(self, index: str, name: FileNamer) -> str:
         pixels = b"" if isinstance(self.source, Path) else self.source.tobytes()
-        return self._digest(index, (None, self.time, self.box), pixels)
+        return self._digest(index, name, (None, self.time, self.box), pixels)
 
     def whole_picture(self, side: int) -> np.ndarray:
         if not isinstance(self.source, Path):
@@ -87,8 +94,8 @@ class ClipQuery(Query):
     span: tuple[float, float] | None = None
     box: Box | None = None
 
-    def key(self, index: str) -> str:
-        return self._digest(index, (self.span, None, self.box))
+    def key(self, index: str, name: FileNamer) -> str:
+        return self._digest(index, name, (self.span, None, self.box))
 
     def frames(self, side: int, checkpoint: Checkpoint) -> Iterator[Frame]:
         start, end = self.span or (0, np.inf)
@@ -139,9 +146,9 @@ class ItemQuery(Query):
     def index(self) -> str:
         return self.item.index
 
-    def key(self, index: str) -> str:
+    def key(self, index: str, name: FileNamer) -> str:
         item = self.item
-        return f"{item.kind} {item.file_id} {item.row} {item.start} {item.box}"
+        return f"{item.kind} {item.picture_id} {item.row} {item.start} {item.box}"
 
     def label_hints(self) -> tuple[str, ...]:
         return self.item.labels
@@ -157,8 +164,8 @@ class FacesQuery(Query):
     def index(self) -> str:
         return FACES
 
-    def key(self, index: str) -> str:
-        return "+".join(face.key(index) for face in self.faces)
+    def key(self, index: str, name: FileNamer) -> str:
+        return "+".join(face.key(index, name) for face in self.faces)
 
     def label_hints(self) -> tuple[str, ...]:
         return self.faces[0].label_hints()

@@ -3,46 +3,46 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from subspace_gui.core.errors import CannotTrain, LibraryBusy
-from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.progress import Progress, Result, Task
 from subspace_gui.indexing.store import assemble_sets
 from subspace_gui.indexing.training import train_space
-from subspace_gui.library import hashers, roots, rough_bases, spaces
+from subspace_gui.library import retraining, rough_bases, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Encoder
 
 SECONDS_FOR_READERS = 30.0
 
 
-def remove_root(db: Database, path: Path) -> Task[None]:
-    """Forget a folder or file that was added. The media itself is not touched."""
-    root = roots.root_at(db, path)
-    yield from erase(db, lambda: roots.remove_root(db, root))
-
-
-def erase(db: Database, delete: Callable[[], None]) -> Task[None]:
+def erase(db: Database, delete: Callable[[], Result], *, retrain: bool) -> Task[Result]:
+    """Hashers hold traces of the items. Without `retrain`, the next indexing replaces them."""
     db.check_intact()
     with db.sole_writer():
         yield Progress("Removing")
         with db.transaction():
             before = spaces.filled_spaces(db)
-            delete()
+            result = delete()
             db.request_wipe()
-            unchanged = set(spaces.filled_spaces(db))
-            # A hasher holds directions learned from the items, and FSSH whole examples of them.
-            retired = {
-                space.id: hashers.retire(db, space.id) for space in before if space not in unchanged
-            }
+            for space in set(before) - set(spaces.filled_spaces(db)):
+                retraining.retire(db, space.id, keep_unsupervised=not retrain)
         db.wipe_if_due()
         rough_bases.delete_unused(db)
         yield from assemble_sets(db, Encoder(db))
-        for space in spaces.filled_spaces(db):
-            for settings in retired.get(space.id, []):
-                with suppress(CannotTrain):
-                    yield from train_space(db, space, settings)
+        if retrain:
+            yield from retrain_after_removal(db)
         yield from _wait_for_wipe(db)
+    return result
+
+
+def retrain_after_removal(db: Database) -> Task[None]:
+    """The caller must be the sole writer."""
+    for space in spaces.filled_spaces(db):
+        due = retraining.due(db, space.id)
+        for done, settings in enumerate(due, start=1):
+            with suppress(CannotTrain):
+                yield from train_space(db, space, settings)
+            retraining.set_due(db, space.id, due[done:])
 
 
 def _wait_for_wipe(db: Database) -> Task[None]:

@@ -1,5 +1,7 @@
 """Reading one file: a pure function from a path and recipes to pieces. Workers run it."""
 
+import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +13,10 @@ from subspace_gui.core.progress import heartbeat
 from subspace_gui.core.records import DescriberId, Kind, Piece, Reading
 from subspace_gui.core.wording import BLANK
 from subspace_gui.indexes.index import Recipe, index_named
-from subspace_gui.media.files import MediaType, describe_os_error, fingerprint, media_type
-from subspace_gui.media.pictures import read_photo
+from subspace_gui.library.files import KnownFile
+from subspace_gui.media.files import MediaType, describe_os_error, media_type
+from subspace_gui.media.identity import fingerprint, short_fingerprint
+from subspace_gui.media.pictures import THUMBNAIL_SIDE, read_photo
 from subspace_gui.media.sampling import LONGEST_GAP, dense_gap, sample, sample_evenly
 from subspace_gui.media.video import Video
 
@@ -43,14 +47,18 @@ def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
         frames = (
             sample_evenly(video, side, gap) if is_short_set else sample(video, side, mode, threads)
         )
+        digest = hashlib.sha256()
         for frame in frames:
+            digest.update(f"{frame.time:.3f}".encode() + frame.picture[::8, ::8].tobytes())
             heartbeat(min(frame.time / (video.declared_duration or np.inf), 1))
             for collector in collectors.values():
                 collector.add(frame)
         duration = video.time + video.frame_interval
         pieces = {id_: collector.finish(duration) for id_, collector in collectors.items()}
         problem = video.damage() or _blank(pieces)
-    return Reading(pieces, problem, video.width, video.height, duration)
+    digest.update(f"{duration:.3f}".encode())
+    size, frames_digest = (video.width, video.height), None if problem else digest.digest()
+    return Reading(pieces, problem, *size, duration, frames_digest=frames_digest)
 
 
 def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
@@ -64,7 +72,8 @@ def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
             else:
                 piece.axes = piece.vectors
     problem = _blank(reading.pieces) or reading.problem
-    return Reading(reading.pieces, problem, photo.width, photo.height, taken_at=photo.taken_at)
+    size = photo.width, photo.height
+    return Reading(reading.pieces, problem, *size, taken_at=photo.taken_at, look=photo.look)
 
 
 def _joined(readings: list[Reading]) -> Reading:
@@ -79,27 +88,35 @@ def _blank(pieces: dict[DescriberId, list[Piece]]) -> str | None:
 
 @dataclass(frozen=True)
 class ReadJob:
-    file_id: int
-    path: Path
-    size: int
-    modified_ns: int
+    file: KnownFile
     recipes: list[Recipe]
+    """Without any, the file is only identified."""
     threads: int = 1
 
 
 def read_job(job: ReadJob) -> tuple[Reading, bytes | None]:
     """The reading and the file's fingerprint. Without one, the file is to be tried again."""
+    file, path = job.file, job.file.path
     try:
-        if _is_as_scanned(job):
-            reading = read_file(job.path, job.recipes, job.threads)
-            digest = fingerprint(job.path)
-            if _is_as_scanned(job):
-                return reading, digest
+        if _is_as_scanned(file):
+            digest = fingerprint(path, media_type(path) == MediaType.VIDEO)
+            if file.fingerprint in (None, digest) or file.fingerprint == short_fingerprint(path):
+                reading = read_file(path, job.recipes, job.threads) if job.recipes else _look(path)
+                if _is_as_scanned(file):
+                    return reading, digest
     except OSError as error:
         return Reading(problem=describe_os_error(error)), None
     return Reading(problem=STILL_CHANGING), None
 
 
-def _is_as_scanned(job: ReadJob) -> bool:
-    status = job.path.stat()
-    return (status.st_size, status.st_mtime_ns) == (job.size, job.modified_ns)
+def _look(path: Path) -> Reading:
+    if media_type(path) == MediaType.PICTURE:
+        with suppress(UnreadableMedia):
+            photo = read_photo(path, THUMBNAIL_SIDE)
+            return Reading(width=photo.width, height=photo.height, look=photo.look)
+    return Reading()
+
+
+def _is_as_scanned(file: KnownFile) -> bool:
+    status = file.path.stat()
+    return (status.st_size, status.st_mtime_ns) == (file.size, file.modified_ns)

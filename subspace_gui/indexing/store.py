@@ -15,9 +15,10 @@ from subspace_gui.core.threads import core_count
 from subspace_gui.indexes.describer import Describer, make_ready
 from subspace_gui.indexes.index import Recipe, describer_for, describer_named
 from subspace_gui.indexes.registry import INDEXES
+from subspace_gui.indexing import versions
 from subspace_gui.indexing.read import ReadJob, read_job
 from subspace_gui.indexing.workers import Failure, run_in_workers
-from subspace_gui.library import files, labels, namings, pieces, roots, spaces
+from subspace_gui.library import files, labels, namings, pieces, readings, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Encoder
 from subspace_gui.library.roots import Root
@@ -35,7 +36,7 @@ def plan_recipes(
         wanting = [root for root in targets if name in root.options.indexes]
         cause = None
         if wanting and not chosen and (default := describer_named(name, None)).missing_models:
-            unread = [root for root in wanting if files.has_unread(db, root, name)]
+            unread = [root for root in wanting if readings.has_unread(db, root, name)]
             cause = yield from _why_missing(default, may_download and bool(unread))
             wanting = unread if cause else wanting
         for root in wanting:
@@ -69,81 +70,116 @@ def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJo
     keys = {
         type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
     }
-    used = files.recipes_used(db, root)
+    used = readings.recipes_used(db, root)
     with db.transaction():
         # Only a file that was moved here from another root can be in an index that this one lacks.
         for file_id, index in used:
             if index not in root.options.indexes:
                 pieces.remove_pieces(db, file_id, index)
-                files.forget_readings(db, file_id, [index])
-    named = namings.named_boxes(db, root.id)
-    for relative, file in files.known_files(db, root).items():
+                readings.forget_readings(db, file_id, [index])
+    due = {}
+    for file_id, relative, is_identified in readings.readable_files(db, root):
         wanted = keys[media_type(root.path.name if relative == "." else relative)]
-        due = [recipe for recipe, key in wanted if used.get((file.id, recipe.index_name)) != key]
-        if due and not file.offline:
-            for position, recipe in enumerate(due):
-                # If the file itself has changed, a face may no longer be where it was named.
-                if file.id in named and (file.id, recipe.index_name) in used:
-                    due[position] = replace(recipe, named_boxes=named[file.id])
-            yield ReadJob(file.id, root.path / relative, file.size, file.modified_ns, due)
+        own = [recipe for recipe, key in wanted if used.get((file_id, recipe.index_name)) != key]
+        if own or not is_identified:
+            due[file_id] = own
+    named = namings.named_boxes(db, root.id) if due else {}
+    for file in files.with_ids(db, due):
+        yield _with_boxes(ReadJob(file, due[file.id]), named.get(file.id))
+
+
+def _with_boxes(job: ReadJob, boxes: list[np.ndarray] | None) -> ReadJob:
+    if not boxes:
+        return job
+    return replace(job, recipes=[replace(recipe, named_boxes=boxes) for recipe in job.recipes])
 
 
 def _with_threads(jobs: list[ReadJob]) -> Iterator[ReadJob]:
     """A video that is much of what is left gets the cores that would otherwise go idle."""
-    cores, bytes_left = core_count(), sum(job.size for job in jobs)
+    cores, bytes_left = core_count(), sum(job.file.size for job in jobs)
     for job in jobs:
-        threads = math.ceil(cores * job.size / max(bytes_left, 1))
-        bytes_left = bytes_left - job.size
+        threads = math.ceil(cores * job.file.size / max(bytes_left, 1))
+        bytes_left = bytes_left - job.file.size
         yield replace(job, threads=threads) if threads > 1 else job
 
 
 def read_and_store(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[int]:
     """Returns how many files gave no problem."""
-    if not jobs:
-        return 0
+    read, again = yield from _read(db, jobs, encoder)
+    # Only now is it known which pictures these files show, and so where faces were named in them.
+    root_ids = {job.file.root_id for job in again}
+    named = {key: own for id_ in root_ids for key, own in namings.named_boxes(db, id_).items()}
+    now = {file.id: file for file in files.with_ids(db, (job.file.id for job in again))}
+    jobs = [_with_boxes(replace(j, file=now[j.file.id]), named.get(j.file.id)) for j in again]
+    yield from _read(db, jobs, encoder)
+    return read
+
+
+def _read(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[tuple[int, list[ReadJob]]]:
+    """Also returns the jobs that missed a named face."""
     done = files_read = bytes_done = 0
-    total_bytes = max(1, sum(job.size for job in jobs))
-    with closing(
-        run_in_workers(read_job, [(job, job.size) for job in _with_threads(jobs)])
-    ) as steps:
+    again: list[ReadJob] = []
+    if not jobs:
+        return files_read, again
+    total_bytes = max(1, sum(job.file.size for job in jobs))
+    weighted = [(job, job.file.size) for job in _with_threads(jobs)]
+    with closing(run_in_workers(read_job, weighted)) as steps:
         for finished, bytes_under_way in steps:
             with db.transaction():
                 for job, result in finished:
                     if isinstance(result, Failure):
-                        # What it once gave stays. A bad file is not tried again until it changes.
-                        tried = _recipe_keys(job) if result.is_the_files_fault else {}
-                        files.record_attempt(db, job.file_id, result.reason, tried)
+                        _record_failure(db, job, result)
                     else:
-                        _store(db, job, *result)
-                        files_read += not result[0].problem
+                        if _store(db, job, *result):
+                            again.append(job)
+                        files_read += bool(job.recipes) and not result[0].problem
                     done += 1
-                    bytes_done += job.size
+                    bytes_done += job.file.size
                 encoder.encode_new_items()
             share = (bytes_done + bytes_under_way) / total_bytes
             yield Progress("Reading", done, len(jobs), share=share)
-    return files_read
+    return files_read, again
+
+
+def _record_failure(db: Database, job: ReadJob, failure: Failure) -> None:
+    """What the file once gave stays. A bad one is not tried again until it changes."""
+    tried = _recipe_keys(job) if failure.is_the_files_fault else {}
+    readings.record_attempt(db, job.file.id, failure.reason, tried)
 
 
 def _recipe_keys(job: ReadJob) -> dict[str, str]:
-    return {recipe.index_name: recipe.key(media_type(job.path)) for recipe in job.recipes}
+    return {recipe.index_name: recipe.key(media_type(job.file.path)) for recipe in job.recipes}
 
 
-def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> None:
+def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | None) -> bool:
+    """Returns whether the file is to be read again, for a named face that was not detected."""
     if fingerprint is None:
         # It may be unplugged or locked: its old items stay, and the next scan tries again.
-        files.set_problem(db, job.file_id, reading.problem)
-        return
+        readings.set_problem(db, job.file.id, reading.problem if job.recipes else job.file.problem)
+        files.distrust(db, job.file.id)
+        return False
+    file = versions.identify(db, job.file, reading, fingerprint)
+    if not job.recipes:
+        namings.attach(db, file.id)
+        return False
     for recipe in job.recipes:
-        recipe.index.store(db, job.file_id, reading, fingerprint)
-    if media_type(job.path) == MediaType.ARRAY and reading.pieces:
+        recipe.index.store(db, file, reading)
+    if media_type(file.path) == MediaType.ARRAY and reading.pieces:
         own = (piece for found in reading.pieces.values() for piece in found)
-        wanted = {(job.file_id, piece.row, label) for piece in own for label in piece.labels}
-        labels.set_own_labels(db, job.file_id, wanted)
-    files.record_reading(db, job.file_id, reading, fingerprint, _recipe_keys(job))
+        wanted = {(file.id, piece.row, label) for piece in own for label in piece.labels}
+        labels.set_own_labels(db, file.id, wanted)
+    readings.record_reading(db, file.id, reading, _recipe_keys(job))
     for found in reading.pieces.values():
         # Freeing a huge file's pieces all at once would hold up the window's thread.
         while found:
             found.pop()
+    if file.picture_id == job.file.picture_id:
+        if job.file.fingerprint is None:
+            versions.follow_faces(db, file)
+        return False
+    if has_missed := namings.has_undetected_name(db, file.id):
+        readings.forget_readings(db, file.id, _recipe_keys(job))
+    return has_missed
 
 
 def assemble_sets(db: Database, encoder: Encoder) -> Task[None]:

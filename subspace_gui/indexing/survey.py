@@ -8,7 +8,7 @@ from pathlib import Path
 from subspace_gui.core.choices import FACES, FOLDER_LABELS, SCENES
 from subspace_gui.indexes.faces.crops import LARGEST_CROP, Origin, share_of_crops
 from subspace_gui.indexes.registry import INDEXES
-from subspace_gui.indexing.scan import folder_label
+from subspace_gui.indexing.root_labels import folder_label
 from subspace_gui.library import roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import RootOptions

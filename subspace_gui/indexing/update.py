@@ -11,10 +11,13 @@ from subspace_gui.core.progress import Task
 from subspace_gui.indexes.describer import make_ready
 from subspace_gui.indexes.index import describer_named, index_named
 from subspace_gui.indexes.registry import INDEXES
-from subspace_gui.indexing.scan import follow_moved_root, has_files_of, scan
+from subspace_gui.indexing.erasing import retrain_after_removal
+from subspace_gui.indexing.ghosts import drop_ghosts
+from subspace_gui.indexing.moved_roots import root_copied_to, root_that_moved_to, share_held
+from subspace_gui.indexing.scan import scan
 from subspace_gui.indexing.store import assemble_sets, due_jobs, plan_recipes, read_and_store
 from subspace_gui.indexing.training import train_if_due
-from subspace_gui.library import files, roots, spaces
+from subspace_gui.library import files, readings, removal, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import Encoder
@@ -42,6 +45,8 @@ class IndexRequest:
     """Narrows a rescan to these roots, whether or not they are there."""
     retry: bool = False
     """Whether to read the files that gave problems again, even if they have not changed."""
+    verify: bool = False
+    """Whether to compare every file's content, whatever its size and dates say."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ class IndexReport:
     problems: list[Problem]
     """All of the library's, earlier ones included."""
     notes: list[str]
-    """A sentence for each root that was found to have moved, and each training passed over."""
+    """A sentence for each root that has moved or been copied, and each training passed over."""
 
 
 def index_media(db: Database, request: IndexRequest) -> Task[IndexReport]:
@@ -77,17 +82,20 @@ def index_media(db: Database, request: IndexRequest) -> Task[IndexReport]:
                 if before.get(root.id, root.path) != root.path
             ]
             if request.retry:
-                files.forget_failed_readings(db)
-        for root in targets:
-            yield from scan(db, root)
+                readings.forget_failed_readings(db)
+        notes += yield from scan(db, targets, request.verify)
         plans = yield from plan_recipes(db, targets, request.may_download)
         jobs = [job for root, recipes in plans.items() for job in due_jobs(db, root, recipes)]
         for describer in {recipe.describer for job in jobs for recipe in job.recipes}:
             yield from make_ready(describer, request.may_download)
         encoder = Encoder(db)
         files_read = yield from read_and_store(db, jobs, encoder)
+        with db.transaction():
+            drop_ghosts(db)
         yield from assemble_sets(db, encoder)
-        notes += (yield from train_if_due(db)) if request.train else []
+        if request.train:
+            yield from retrain_after_removal(db)
+            notes += yield from train_if_due(db)
     return IndexReport(files_read, files.problems(db), notes)
 
 
@@ -101,7 +109,7 @@ def relocate_root(
     if any(other.path == new for other in roots.all_roots(db) if other != root):
         raise SubspaceError(f"{new} is in the library already.")
     with db.sole_writer(), db.transaction():
-        if not has_files_of(db, root, new):
+        if not share_held(db, root, new):
             raise SubspaceError(f"{new} does not hold the files that were in {root.path}.")
         roots.move_root(db, root, new)
     return (yield from index_media(db, IndexRequest(only_roots=[new], may_download=may_download)))
@@ -127,12 +135,17 @@ def _register(db: Database, request: IndexRequest) -> list[Root]:
         is_table = request.labels not in ("", FOLDER_LABELS)
         changes["labels"] = os.path.abspath(request.labels) if is_table else request.labels or None
     paths = [path.resolve() for path in request.paths]
+    removal.readmit(db, paths)
     tops = []
     for path in paths or [root.path for root in roots.all_roots(db)]:
-        around = roots.root_of(db, path) or follow_moved_root(db, path)
-        options = replace(around.options if around else RootOptions(), **changes)
+        if not roots.root_of(db, path) and (moved := root_that_moved_to(db, path)):
+            roots.move_root(db, moved, path)
+        around = roots.root_of(db, path)
+        # A copy of a root is read as the root was, so that the names in it show.
+        model = around or root_copied_to(db, path)
+        options = replace(model.options if model else RootOptions(), **changes)
         # Asking for one index must not throw away hours of work on another.
-        if wanted := {*request.indexes, *(options.indexes if around else ())}:
+        if wanted := {*request.indexes, *(options.indexes if model else ())}:
             options = replace(options, indexes=tuple(name for name in INDEXES if name in wanted))
         is_new_inside = around and around.path != path and around.options != options
         if is_new_inside and options.labels == FOLDER_LABELS and "labels" not in changes:

@@ -145,6 +145,7 @@ class Appearance(NamedTuple):
     first_box: bytes
     picture_width: int
     picture_height: int
+    offline: bool
 
     @property
     def path(self) -> Path:
@@ -157,14 +158,15 @@ class Appearance(NamedTuple):
     def as_record(self) -> dict[str, Any]:
         start, end = (time and round(time, 3) for time in (self.start, self.end))
         box = [round(part, 5) for part in self.box.tolist()]
-        return {"path": str(self.path), "start": start, "end": end, "box": box}
+        place = {"path": str(self.path), "start": start, "end": end, "box": box}
+        return {**place, "offline": bool(self.offline)}
 
 
 def appearances(db: Database, item_ids: Iterable[int]) -> list[Appearance]:
     """A set has one for each of its pictures."""
     rows = db.execute(
         "SELECT item_id, piece_id, roots.path, files.path, start, end, substr(boxes, 1, ?),"
-        " width, height FROM json_each(?) CROSS JOIN pieces ON item_id = value"
+        " width, height, offline FROM json_each(?) CROSS JOIN pieces ON item_id = value"
         " CROSS JOIN frames ON piece_id = pieces.id CROSS JOIN files ON files.id = file_id"
         " CROSS JOIN roots ON roots.id = root_id",
         (blobs.BOX_BYTES, blobs.id_list(item_ids)),

@@ -92,18 +92,6 @@ def activate(db: Database, space_id: int, hasher_id: int, method: str) -> None:
     )
 
 
-def retire(db: Database, space_id: int) -> list[TrainingSettings]:
-    """Delete a space's hashers. Returns their settings, the active one's last."""
-    stored = sorted(stored_hashers(db, space_id), key=lambda each: each.is_active)
-    # Those of a describer that is no longer used have seen the same items.
-    db.execute(
-        "DELETE FROM hashers WHERE space_id = ?"
-        " OR space_id IN (SELECT id FROM spaces WHERE item_count = 0)",
-        (space_id,),
-    )
-    return [each.settings for each in stored]
-
-
 def add_codes(db: Database, hasher_id: int, item_ids: np.ndarray, codes: np.ndarray) -> None:
     rows = zip(item_ids.tolist(), map(bytes, codes), strict=True)
     db.executemany(f"INSERT INTO codes VALUES ({hasher_id:d}, ?, ?)", rows)

@@ -13,7 +13,7 @@ from subspace_gui.core.wording import printable
 from subspace_gui.library.blobs import id_list, parse_ids, unpack_boxes, unpack_times
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path, search_key
-from subspace_gui.library.labels import labels_of
+from subspace_gui.library.labels import find_label, labels_of
 from subspace_gui.library.roots import all_roots
 from subspace_gui.library.spaces import filled_spaces
 
@@ -40,6 +40,9 @@ class Item:
     """Of the whole file."""
     offline: bool
     labels: tuple[str, ...]
+    picture_id: int
+    turn: int
+    """The EXIF orientation that makes the picture into what the file shows."""
 
     @property
     def path(self) -> Path:
@@ -80,7 +83,7 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
         "SELECT items.id, items.space_id, index_name, items.kind, files.id, roots.path, files.path,"
         " pieces.id, frame_count, items.start, items.end, items.array_row, shot,"
         " (SELECT boxes FROM frames WHERE piece_id = pieces.id),"
-        f" duration, offline FROM json_each(?) CROSS JOIN {source}"
+        f" duration, offline, picture_id, turn FROM json_each(?) CROSS JOIN {source}"
         " CROSS JOIN files ON files.id = pieces.file_id CROSS JOIN roots ON roots.id = root_id"
         " CROSS JOIN spaces ON spaces.id = items.space_id",
         (id_list(ids),),
@@ -88,13 +91,15 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     labels = labels_of(db, (row[0] for row in rows))
     items = []
     for id_, space_id, index, kind, file_id, root, relative, *rest in rows:
-        piece_id, frame_count, start, end, row, shot, boxes, duration, offline = rest
+        piece_id, frame_count, start, end, row, shot, boxes, duration, offline, picture_id, turn = (
+            rest
+        )
         box = tuple(unpack_boxes(boxes)[0].tolist()) if boxes else None
         items.append(
             Item(
                 id_, space_id, index, Kind(kind), file_id, absolute_path(root, relative),
                 piece_id, frame_count, start, end, row, shot, box, duration, bool(offline),
-                labels.get(id_, ()),
+                labels.get(id_, ()), picture_id, turn,
             )
         )  # fmt: skip
     return items
@@ -159,11 +164,8 @@ def _select_ids(
             f" WHERE {' AND '.join(conditions)})"
         )
     if only.label is not None:
-        query += (
-            " AND id IN (SELECT item_id FROM item_labels JOIN labels ON labels.id = label_id"
-            " WHERE name = ?)"
-        )
-        values.append(only.label)
+        query += " AND id IN (SELECT item_id FROM item_labels WHERE label_id = ?)"
+        values.append(find_label(db, only.label))
     (joined,) = db.execute(
         f"SELECT group_concat(id, ' ') FROM ({query} {order})", (space_id, after, *values)
     ).fetchone()

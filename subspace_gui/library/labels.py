@@ -43,14 +43,37 @@ def _replace(db: Database, source: str, files: str, key: int, wanted: set[Naming
 
 
 def drop_unused(db: Database) -> None:
-    db.execute("DELETE FROM labels WHERE id NOT IN (SELECT label_id FROM namings)")
+    db.execute(
+        "DELETE FROM labels WHERE NOT EXISTS (SELECT * FROM namings WHERE label_id = labels.id)"
+        " AND NOT EXISTS (SELECT * FROM face_decisions WHERE label_id = labels.id)"
+    )
 
 
-def label_id_for(db: Database, name: str | None) -> int:
-    """The label is made if need be. Without a name it is always a new one."""
-    row = db.execute("SELECT id FROM labels WHERE name = ?", (name,)).fetchone()
-    insert = "INSERT INTO labels (name) VALUES (?) RETURNING id"
-    return (row or db.execute(insert, (name,)).fetchone())[0]
+def find_label(db: Database, name: str) -> int | None:
+    """In any letter case, though classes such as "a" and "A" are each found as they are spelt."""
+    for condition in ("name = ?", "name IS NOT NULL AND casefold(name) = casefold(?)"):
+        if row := db.execute(f"SELECT id FROM labels WHERE {condition}", (name,)).fetchone():
+            return row[0]
+    return None
+
+
+def label_id_for(db: Database, name: str | None, *, respell: bool = False) -> int:
+    """A person's label, which is made if need be. Without a name it is always a new one."""
+    if name is None or (label_id := find_label(db, name)) is None:
+        return db.execute("INSERT INTO labels (name) VALUES (?) RETURNING id", (name,)).fetchone()[
+            0
+        ]
+    if respell:
+        db.execute("UPDATE labels SET name = ? WHERE id = ?", (name, label_id))
+    return label_id
+
+
+def as_people(db: Database, wanted: set[Naming]) -> set[Naming]:
+    """With each name spelt as the library, or else as the first of these, spells it."""
+    names = sorted({name for *_, name in wanted}, reverse=True)
+    known = [name for name, _ in all_labels(db).values() if name]
+    spellings = {name.casefold(): name for name in (*names, *reversed(known))}
+    return {(file_id, row, spellings[name.casefold()]) for file_id, row, name in wanted}
 
 
 def set_hidden(db: Database, label_id: int, hidden: bool) -> None:
@@ -64,7 +87,11 @@ def all_labels(db: Database) -> dict[int, tuple[str | None, bool]]:
 
 
 def label_names(db: Database) -> list[str]:
-    rows = db.execute("SELECT name FROM labels WHERE name IS NOT NULL")
+    """Without those that only wait for an overwritten picture to return."""
+    rows = db.execute(
+        "SELECT name FROM labels WHERE name IS NOT NULL"
+        " AND EXISTS (SELECT * FROM namings WHERE label_id = labels.id)"
+    )
     return sorted((name for (name,) in rows), key=str.casefold)
 
 

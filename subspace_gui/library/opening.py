@@ -17,7 +17,7 @@ from subspace_gui.library.database import (
     LOCK_NAME,
     Database,
 )
-from subspace_gui.library.schema import APPLICATION_ID, ITEM_LABELS, MIGRATIONS
+from subspace_gui.library.schema import APPLICATION_ID, DECIDED_PICTURES, ITEM_LABELS, MIGRATIONS
 
 
 def is_library(folder: Path) -> bool:
@@ -35,7 +35,8 @@ def connect(folder: Path, *, create: bool = False) -> Database:
         upgrade(db, MIGRATIONS)
         db.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
-            f"PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY; {ITEM_LABELS}"
+            "PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY;"
+            f"{ITEM_LABELS}; {DECIDED_PICTURES}"
         )
         # On a full disk, searching must go on.
         with suppress(OSError, sqlite3.OperationalError):
@@ -57,6 +58,7 @@ def _open(folder: Path) -> Database:
             address, BUSY_SECONDS, isolation_level=None, factory=Database, uri=True
         )
         db.folder = folder
+        _add_functions(db)
         try:
             db.executescript("PRAGMA trusted_schema = OFF; PRAGMA user_version")
         except sqlite3.Error:
@@ -138,11 +140,17 @@ def _checked_version(db: Database, migrations: Sequence[str]) -> int:
 
 
 def _migrate(db: sqlite3.Connection, migrations: Sequence[str], version: int) -> None:
+    _add_functions(db)
     with db:
         db.executescript(
             f"BEGIN IMMEDIATE; {';'.join(migrations[version:])};"
             f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(migrations)}"
         )
+
+
+def _add_functions(db: sqlite3.Connection) -> None:
+    # SQLite's own NOCASE knows only the English letters.
+    db.create_function("casefold", 1, lambda text: text and text.casefold(), deterministic=True)
 
 
 def _schema_of(db: sqlite3.Connection) -> set[tuple]:
@@ -158,5 +166,5 @@ def _schema_of(db: sqlite3.Connection) -> set[tuple]:
 @cache
 def _expected_schema(migrations: tuple[str, ...]) -> set[tuple]:
     with closing(sqlite3.connect(":memory:")) as db:
-        db.executescript(";".join(migrations))
+        _migrate(db, migrations, 0)
         return _schema_of(db)

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from subspace_gui.core.records import DescriberId, Kind, Piece
-from subspace_gui.library.blobs import id_list, pack_boxes, pack_times, pack_vectors
+from subspace_gui.library.blobs import (
+    id_list,
+    pack_boxes,
+    pack_times,
+    pack_vectors,
+    unpack_boxes,
+    unpack_vectors,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
 from subspace_gui.library.spaces import describer_id
@@ -50,6 +57,47 @@ def add_piece(db: Database, file_id: int, space_id: int, piece: Piece) -> None:
         add_item(db, [piece_id], piece_id, len(piece.vectors), piece.axes)
 
 
+def copy_pieces(db: Database, source_id: int, file_id: int) -> None:
+    """Those of sets are left loose."""
+    columns = "space_id, kind, prominent, is_clear, array_row, shot, start, end"
+    for old_id, kind, frame_count, axes, n_features in db.execute(
+        "SELECT pieces.id, pieces.kind, frame_count, axes, n_features FROM pieces"
+        " JOIN spaces ON spaces.id = pieces.space_id LEFT JOIN items ON items.id = pieces.item_id"
+        " LEFT JOIN bases ON bases.item_id = items.id WHERE pieces.file_id = ? ORDER BY pieces.id",
+        (source_id,),
+    ).fetchall():
+        (new_id,) = db.execute(
+            f"INSERT INTO pieces (file_id, {columns}) SELECT ?, {columns} FROM pieces WHERE id = ?"
+            " RETURNING id",
+            (file_id, old_id),
+        ).fetchone()
+        for table, values in (("frames", "times, boxes, vectors"), ("thumbnails", "image")):
+            copy = f"INSERT INTO {table} SELECT ?, {values} FROM {table} WHERE piece_id = ?"
+            db.execute(copy, (new_id, old_id))
+        if kind not in (Kind.PICTURE_SET, Kind.CLIP):
+            add_item(db, [new_id], new_id, frame_count, unpack_vectors([axes], n_features))
+
+
+def stored_pieces(db: Database, file_id: int) -> dict[DescriberId, dict[int, Piece]]:
+    """A file's, by id, with only their vectors and boxes."""
+    found: dict[DescriberId, dict[int, Piece]] = defaultdict(dict)
+    for piece_id, kind, is_clear, vectors, boxes, *space in db.execute(
+        "SELECT piece_id, kind, is_clear, vectors, boxes,"
+        " index_name, describer, describer_version, n_features, folder FROM pieces"
+        " JOIN frames ON piece_id = pieces.id JOIN spaces ON spaces.id = space_id"
+        " WHERE file_id = ?",
+        (file_id,),
+    ):
+        describer = describer_id(*space)
+        found[describer][piece_id] = Piece(
+            Kind(kind),
+            unpack_vectors([vectors], describer.n_features),
+            boxes=boxes and unpack_boxes(boxes),
+            is_clear=is_clear,
+        )
+    return dict(found)
+
+
 def add_item(
     db: Database, piece_ids: list[int], cover_id: int, frame_count: int, axes: np.ndarray
 ) -> None:
@@ -84,22 +132,29 @@ def loose_sets(db: Database) -> list[LooseSet]:
     if not db.execute("SELECT 1 FROM pieces WHERE item_id IS NULL").fetchone():
         return []
     rows = db.execute(
-        "SELECT pieces.id, item_id, kind, roots.path, files.path,"
+        "SELECT pieces.id, item_id, iif(kind = ?2, file_id, NULL), roots.path, files.path,"
+        " iif(offline, since, NULL), offline AND EXISTS (SELECT * FROM files other"
+        "  WHERE (root_id, path) = (files.root_id, files.path) AND other.id != files.id),"
         " index_name, describer, describer_version, n_features, folder FROM pieces"
         " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id"
-        " JOIN spaces ON spaces.id = space_id WHERE kind IN (?, ?)"
+        " JOIN spaces ON spaces.id = space_id WHERE kind IN (?1, ?2)"
         " ORDER BY roots.path, files.path, start",
         (Kind.PICTURE_SET, Kind.CLIP),
     )
-    groups = defaultdict(list)
-    incomplete = set()
-    for piece_id, item_id, kind, root, relative, *describer in rows:
-        path = str(absolute_path(root, relative))
-        key = describer_id(*describer), path if kind == Kind.CLIP else os.path.dirname(path)
-        groups[key].append(piece_id)
+    members, incomplete, swapped_out = [], set(), set()
+    for piece_id, item_id, clip, root, relative, gone_since, is_displaced, *describer in rows:
+        key = describer_id(*describer), clip or os.path.dirname(absolute_path(root, relative))
+        members.append((key, gone_since, piece_id))
         if item_id is None:
             incomplete.add(key)
-    return [LooseSet(key[0], ids) for key, ids in groups.items() if key in incomplete]
+        if is_displaced:
+            swapped_out.add((key, gone_since))
+    # The pictures of a memory card stay a set of their own while another card is in its place.
+    groups = defaultdict(list)
+    for key, gone_since, piece_id in members:
+        if key in incomplete:
+            groups[key, gone_since if (key, gone_since) in swapped_out else None].append(piece_id)
+    return [LooseSet(key[0], ids) for (key, _), ids in groups.items()]
 
 
 def thumbnail(db: Database, piece_id: int) -> bytes | None:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from subspace_gui.core.choices import SCENES
 from subspace_gui.core.errors import SubspaceError
-from subspace_gui.library import labels
 from subspace_gui.library.database import Database
 
 OUTER_FOLDER_LABELS = "outer folders"
@@ -52,7 +51,8 @@ def root_at(db: Database, path: Path) -> Root:
 def offline_roots(db: Database) -> list[Path]:
     """Those that have files, none of which was there at the last scan."""
     rows = db.execute(
-        "SELECT path FROM roots WHERE EXISTS (SELECT * FROM files WHERE root_id = roots.id)"
+        "SELECT path FROM roots"
+        " WHERE EXISTS (SELECT * FROM files WHERE root_id = roots.id AND dropped IS NULL)"
         " AND NOT EXISTS (SELECT * FROM files WHERE root_id = roots.id AND NOT offline)"
     )
     return [Path(os.fsdecode(path)) for (path,) in rows]
@@ -65,19 +65,24 @@ def add_root(db: Database, path: Path, options: RootOptions) -> Root:
     have options of their own.
     """
     outer = root_of(db, path)
-    if outer and outer.path != path and outer.options == options:
+    if outer and outer.path != path and outer.options == options and _reaches(db, outer, path):
         return outer
     root = set_options(db, path, options)
     is_new = outer is None or outer.id != root.id
     if outer and is_new:
         _hand_over(db, outer, root)
     for inner in all_roots(db):
-        is_inside = inner.id != root.id and inner.path.is_relative_to(path)
+        is_inside = inner.id != root.id and _reaches(db, root, inner.path)
         gives_way = is_new and inner.options == RootOptions() and SCENES in options.indexes
         if is_inside and (inner.options == options or gives_way):
-            _hand_over(db, inner, root)
-            db.execute("DELETE FROM roots WHERE id = ?", (inner.id,))
+            merge_root(db, inner, root)
     return root
+
+
+def _reaches(db: Database, root: Root, path: Path) -> bool:
+    """Whether a scan of the root comes to `path`, with no removed folder in between."""
+    between = (each for each in removed_folders(db) if root.path in each.parents)
+    return path.is_relative_to(root.path) and not any(map(path.is_relative_to, between))
 
 
 def set_options(db: Database, path: Path, options: RootOptions) -> Root:
@@ -98,6 +103,11 @@ def move_root(db: Database, root: Root, path: Path) -> None:
             moved = os.fsencode(path / each.path.relative_to(root.path))
             db.execute("UPDATE OR IGNORE roots SET path = ? WHERE id = ?", (moved, each.id))
             db.execute("UPDATE files SET offline = 1 WHERE root_id = ?", (each.id,))
+    for folder in removed_folders(db):
+        if folder.is_relative_to(root.path):
+            moved = os.fsencode(path / folder.relative_to(root.path))
+            update = "UPDATE OR REPLACE removed_folders SET path = ? WHERE path = ?"
+            db.execute(update, (moved, os.fsencode(folder)))
 
 
 def _hand_over(db: Database, giver: Root, taker: Root) -> None:
@@ -111,10 +121,26 @@ def _hand_over(db: Database, giver: Root, taker: Root) -> None:
             )
 
 
-def remove_root(db: Database, root: Root) -> None:
-    """Delete everything that the library knows about the root's files."""
+def merge_root(db: Database, inner: Root, outer: Root) -> None:
+    _hand_over(db, inner, outer)
+    delete_root(db, inner)
+
+
+def delete_root(db: Database, root: Root) -> None:
     db.execute("DELETE FROM roots WHERE id = ?", (root.id,))
-    labels.drop_unused(db)
+
+
+def removed_folders(db: Database) -> list[Path]:
+    """Those inside roots that the user has removed. Scans pass over them."""
+    return [Path(os.fsdecode(path)) for (path,) in db.execute("SELECT path FROM removed_folders")]
+
+
+def set_removed(db: Database, folder: Path, is_removed: bool) -> None:
+    insert, delete = (
+        "REPLACE INTO removed_folders VALUES (?)",
+        "DELETE FROM removed_folders WHERE path = ?",
+    )
+    db.execute(insert if is_removed else delete, (os.fsencode(folder),))
 
 
 def set_problems(db: Database, root: Root, problems: list[tuple[Path, str]]) -> None:

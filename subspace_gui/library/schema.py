@@ -218,9 +218,94 @@ ALTER TABLE root_problems ADD COLUMN cause TEXT;
 UPDATE root_problems SET waiting_index = 'faces', cause = 'which are not on this computer'
 WHERE reason LIKE 'Its faces are waiting%';
 
+CREATE TABLE removed_folders (path BLOB PRIMARY KEY);
+
+-- Each file starts as a picture of its own, under the same id, because marks refer to that id.
+CREATE TABLE pictures (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    tone INTEGER,
+    contrast REAL,
+    aspect REAL,
+    look BLOB
+);
+CREATE INDEX pictures_by_tone ON pictures (tone, contrast) WHERE tone IS NOT NULL;
+INSERT INTO sqlite_sequence SELECT 'pictures', seq FROM sqlite_sequence WHERE name = 'files';
+INSERT INTO pictures (id) SELECT id FROM files;
+
+CREATE TABLE digests (
+    digest BLOB PRIMARY KEY,
+    picture_id INTEGER NOT NULL REFERENCES pictures ON DELETE CASCADE,
+    turn INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX digests_by_picture ON digests (picture_id);
+
+CREATE TABLE new_files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    root_id INTEGER NOT NULL REFERENCES roots ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    search_key TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    modified_ns INTEGER NOT NULL,
+    sidecar_ns INTEGER NOT NULL DEFAULT 0,
+    changed_ns INTEGER,
+    inode INTEGER,
+    device INTEGER,
+    offline INTEGER NOT NULL DEFAULT 0,
+    since INTEGER NOT NULL DEFAULT 0,
+    dropped TEXT,
+    picture_id INTEGER NOT NULL REFERENCES pictures,
+    turn INTEGER NOT NULL DEFAULT 1,
+    fingerprint BLOB,
+    problem TEXT,
+    width INTEGER,
+    height INTEGER,
+    duration REAL,
+    taken_at REAL
+);
+INSERT INTO new_files (
+    id, root_id, path, search_key, size, modified_ns, sidecar_ns, offline, picture_id, fingerprint,
+    problem, width, height, duration, taken_at
+) SELECT
+    id, root_id, path, search_key, size, modified_ns, sidecar_ns, offline, id, fingerprint,
+    problem, width, height, duration, taken_at
+FROM files;
+DROP TABLE files;
+ALTER TABLE new_files RENAME TO files;
+CREATE INDEX files_by_path ON files (root_id, path);
+CREATE INDEX files_by_picture ON files (picture_id);
+
+-- People's names that differ only in letter case become one.
+CREATE TEMP TABLE spellings AS
+SELECT id, min(id) OVER same AS kept, min(hidden) OVER same AS hidden FROM labels
+WHERE name IS NOT NULL AND id IN (
+    SELECT label_id FROM namings JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id
+    WHERE source IN ('user', 'xmp') OR source = 'root' AND find != 'scenes'
+) WINDOW same AS (PARTITION BY casefold(name));
+UPDATE labels SET hidden = spellings.hidden FROM spellings WHERE spellings.id = labels.id;
+UPDATE namings SET label_id = kept FROM spellings
+WHERE spellings.id = label_id AND kept != label_id;
+DELETE FROM labels WHERE id IN (SELECT id FROM spellings WHERE id != kept);
+DROP TABLE spellings;
+
+CREATE TABLE face_decisions (
+    id INTEGER PRIMARY KEY,
+    picture_id INTEGER NOT NULL REFERENCES pictures ON DELETE CASCADE,
+    label_id INTEGER NOT NULL REFERENCES labels ON DELETE CASCADE,
+    applies INTEGER NOT NULL,
+    time REAL,
+    box BLOB NOT NULL
+);
+CREATE INDEX face_decisions_by_picture ON face_decisions (picture_id);
+CREATE INDEX face_decisions_by_label ON face_decisions (label_id);
+INSERT INTO face_decisions SELECT id, file_id, label_id, applies, time, box FROM namings
+WHERE source = 'user';
+ALTER TABLE namings ADD COLUMN decision_id INTEGER REFERENCES face_decisions ON DELETE CASCADE;
+UPDATE namings SET decision_id = id WHERE source = 'user';
+CREATE INDEX namings_by_decision ON namings (decision_id);
+
 ALTER TABLE forgotten RENAME TO old_forgotten;
 CREATE TABLE forgotten (
-    file_id INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
+    picture_id INTEGER NOT NULL REFERENCES pictures,
     kind TEXT NOT NULL,
     time REAL,
     box BLOB
@@ -230,7 +315,27 @@ INSERT INTO forgotten SELECT file_id,
     nullif(time, -1), nullif(box, x'')
 FROM old_forgotten;
 DROP TABLE old_forgotten;
-CREATE INDEX forgotten_by_file ON forgotten (file_id);
+CREATE INDEX forgotten_by_picture ON forgotten (picture_id);
+
+ALTER TABLE marks RENAME TO old_marks;
+CREATE TABLE marks (
+    query TEXT NOT NULL,
+    picture_id INTEGER NOT NULL REFERENCES pictures ON DELETE CASCADE,
+    array_row INTEGER,
+    time REAL,
+    box BLOB,
+    is_right INTEGER NOT NULL
+);
+INSERT INTO marks SELECT * FROM old_marks;
+DROP TABLE old_marks;
+CREATE INDEX marks_by_query ON marks (query);
+CREATE INDEX marks_by_picture ON marks (picture_id);
+
+-- Format 2 took placeholders and outdated regions in XMP for names, and dropped some real ones.
+DELETE FROM readings WHERE index_name = 'faces' AND file_id IN (
+    SELECT file_id FROM namings WHERE source = 'xmp'
+    UNION SELECT id FROM files WHERE problem LIKE '%XMP%'
+);
 
 -- Format 2 blamed files for its own bugs, and for workers that hung as they started on Windows.
 DELETE FROM readings WHERE file_id IN (
@@ -252,6 +357,13 @@ AND (namings.source = 'user' OR NOT EXISTS (
     SELECT * FROM namings own WHERE own.piece_id = pieces.id AND own.source = 'user'
     AND (own.applies OR own.label_id = namings.label_id)
 ))
+"""
+
+DECIDED_PICTURES = """
+CREATE TEMP VIEW decided_pictures AS
+SELECT picture_id FROM face_decisions
+UNION ALL SELECT picture_id FROM marks
+UNION ALL SELECT picture_id FROM forgotten
 """
 
 MIGRATIONS = [_VERSION_1, _VERSION_2, _VERSION_3]

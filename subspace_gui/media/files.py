@@ -1,6 +1,5 @@
 """Which files are media, and finding them."""
 
-import hashlib
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
@@ -38,7 +37,6 @@ _SKIPPED_FOLDERS = {
     "system volume information",
 }  # fmt: skip
 _SIDECAR_SUFFIXES = (".xmp", ".XMP")
-_FINGERPRINT_BYTES = 65536
 
 
 class FoundFile(NamedTuple):
@@ -50,6 +48,10 @@ class FoundFile(NamedTuple):
     modified_ns: int = 0
     sidecar_ns: int = 0
     """Changes whenever one of its XMP sidecars does. 0 if it has none."""
+    changed_ns: int = 0
+    """The system's own record of the last change, which programs cannot set back."""
+    inode: int = 0
+    """0 where listing a folder does not give it, as on Windows."""
     problem: str | None = None
 
 
@@ -78,12 +80,21 @@ def list_folder(path: str) -> Folder:
             if entry.is_dir():
                 folder.subfolders.append(entry.name)
             elif media_type(entry.name) and entry.is_file():
-                status, sidecar_ns = entry.stat(), _sidecar_ns(entry.name, sidecars)
-                found = FoundFile(entry.name, status.st_size, status.st_mtime_ns, sidecar_ns)
-                folder.files.append(found)
+                sidecar_ns = _sidecar_ns(entry.name, sidecars)
+                folder.files.append(_found(entry.name, entry.stat(), sidecar_ns))
         except OSError as error:
             folder.files.append(FoundFile(entry.name, problem=describe_os_error(error)))
     return folder
+
+
+def _found(name: str, status: os.stat_result, sidecar_ns: int) -> FoundFile:
+    stamps = status.st_mtime_ns, sidecar_ns, status.st_ctime_ns
+    return FoundFile(name, status.st_size, *stamps, inode_of(status))
+
+
+def inode_of(status: os.stat_result) -> int:
+    """As a number that SQLite can hold."""
+    return status.st_ino % 2**63
 
 
 def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
@@ -102,8 +113,7 @@ def walk_folders(
     if os.path.isfile(root):
         with suppress(FileNotFoundError):
             status, sidecars = root.stat(), {path.name: path for path in find_sidecars(root)}
-            stamps = status.st_mtime_ns, _sidecar_ns(root.name, sidecars)
-            yield "", [FoundFile(".", status.st_size, *stamps)]
+            yield "", [_found(".", status, _sidecar_ns(root.name, sidecars))]
     real_root, visited = os.path.join(os.path.realpath(root), ""), set()
     pending = [(str(root), "")] if os.path.isdir(root) else []
     while pending:
@@ -144,17 +154,6 @@ def find_sidecars(photo: Path) -> list[Path]:
     found = filter(os.path.isfile, map(photo.with_name, _sidecar_names(photo.name)))
     # Where case does not matter, both endings name one file.
     return list({path.name.casefold(): path for path in reversed(list(found))}.values())[::-1]
-
-
-def fingerprint(path: Path) -> bytes:
-    """A digest of the size and of three places in the file: enough to know it after a move."""
-    with path.open("rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        digest = hashlib.blake2b(str(size).encode(), digest_size=16)
-        for offset in sorted({0, size // 2, max(0, size - _FINGERPRINT_BYTES)}):
-            file.seek(offset)
-            digest.update(file.read(_FINGERPRINT_BYTES))
-    return digest.digest()
 
 
 def check_readable(path: Path) -> None:

@@ -13,10 +13,11 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.WebPImagePlugin import WebPImageFile
 
-from subspace_gui.core.boxes import Box
+from subspace_gui.core.boxes import WHOLE_PICTURE, Box, upright
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import heartbeat
 from subspace_gui.media.files import check_readable
+from subspace_gui.media.identity import look_of
 
 THUMBNAIL_SIDE = 288
 MAX_PIXELS = 1_000_000_000
@@ -48,6 +49,7 @@ class Photo:
     orientation: int
     """The EXIF value by which it was turned upright."""
     xmp: bytes | None
+    look: np.ndarray
 
 
 def read_photo(path: Path, max_side: int) -> Photo:
@@ -56,15 +58,18 @@ def read_photo(path: Path, max_side: int) -> Photo:
         long_side, short_side = max(image.size), min(image.size)
         scale = min(1, max_side / long_side)
         # JPEGs decode several times faster at a fraction of their size.
-        image.draft(None, (max(1, int(image.width * scale)), max(1, int(image.height * scale))))
+        wanted = max(1, int(image.width * scale)), max(1, int(image.height * scale))
+        draft = image.draft(None, wanted)
+        unpadded = np.divide(draft[1], image.size * 2) if draft else WHOLE_PICTURE
         orientation = _orientation(image)
         image.load()
         taken_at, xmp = _taken_at(image), image.info.get("xmp")
         image = _reduced(image, max_side)
         ImageOps.exif_transpose(image, in_place=True)
-        picture = shrink(_to_bgr(image), max_side)
+        picture = shrink(whole := _to_bgr(image), max_side)
+    look = look_of(whole, upright(unpadded, orientation))
     size = (long_side, short_side)[:: 1 if picture.shape[1] >= picture.shape[0] else -1]
-    return Photo(picture, size[0], size[1], taken_at, orientation, xmp)
+    return Photo(picture, size[0], size[1], taken_at, orientation, xmp, look)
 
 
 def _reduced(image: Image.Image, max_side: int) -> Image.Image:

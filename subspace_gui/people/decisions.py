@@ -9,9 +9,10 @@ from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.progress import Task
 from subspace_gui.core.wording import clean_name
 from subspace_gui.indexing.erasing import erase
-from subspace_gui.library import forgotten, labels, namings
+from subspace_gui.library import face_decisions, forgotten, labels
 from subspace_gui.library.database import Database
-from subspace_gui.library.namings import Decisions
+from subspace_gui.library.face_decisions import Decisions
+from subspace_gui.library.pins import pins_of
 from subspace_gui.people.persons import Person
 
 
@@ -27,7 +28,9 @@ def name_faces(db: Database, face_ids: Iterable[int], name: str) -> Decisions:
 def rename(db: Database, person: Person, name: str) -> Decisions:
     """Another person's name joins the two. An empty one keeps the faces together, unnamed."""
     with _edit(db, [person]) as before:
-        _move(db, person, labels.label_id_for(db, clean_name(name) or None))
+        cleaned = clean_name(name)
+        is_respelt = cleaned.casefold() == (person.name or "").casefold()
+        _move(db, person, labels.label_id_for(db, cleaned or None, respell=is_respelt))
     return before
 
 
@@ -85,11 +88,11 @@ def undo(db: Database, before: Decisions) -> None:
         # Going back could bring a forgotten name back too.
         if before.people_forgotten != forgotten.count(db):
             raise SubspaceError("What was decided before someone was forgotten cannot be undone.")
-        namings.restore_decisions(db, before)
+        face_decisions.restore_decisions(db, before)
 
 
 def forget(db: Database, person: Person) -> Task[None]:
-    return erase(db, lambda: forgotten.forget(db, person.face_ids, person.label_id))
+    return erase(db, lambda: forgotten.forget(db, person.face_ids, person.label_id), retrain=True)
 
 
 @contextmanager
@@ -99,8 +102,8 @@ def _edit(
     ids = {*map(int, face_ids), *(id_ for person in people for id_ in person.face_ids.tolist())}
     label_ids = list(filter(None, [label, *(person.label_id for person in people)]))
     with db.transaction():
-        namings.check_current(db, ids, label_ids)
-        yield namings.note_decisions(db, ids, label_ids, forgotten.count(db))
+        face_decisions.check_current(db, ids, label_ids)
+        yield face_decisions.note_decisions(db, ids, label_ids, forgotten.count(db))
         labels.drop_unused(db)
 
 
@@ -114,9 +117,9 @@ def _label_of(db: Database, person: Person) -> int:
 
 def _move(db: Database, person: Person, label_id: int) -> None:
     if person.label_id is not None:
-        namings.move_decisions(db, person.label_id, label_id)
+        face_decisions.move_decisions(db, person.label_id, label_id)
     _decide(db, person.face_ids, label_id)
 
 
 def _decide(db: Database, face_ids: Iterable[int], label_id: int, *, applies: bool = True) -> None:
-    namings.decide(db, namings.pins_of(db, face_ids), label_id, applies=applies)
+    face_decisions.decide(db, pins_of(db, face_ids), label_id, applies=applies)

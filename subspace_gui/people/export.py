@@ -56,7 +56,7 @@ def export_names(db: Database, people: People, target: Path) -> Task[ExportRepor
         raise SubspaceError("No face has a name yet.")
     named.sort(key=lambda each: (each[1].path, each[1].start or 0))
     records = ((name, *seen.as_record().values()) for name, seen in named)
-    rows = [[path, name, start, end, *box] for name, path, start, end, box in records]
+    rows = [[path, name, start, end, *box] for name, path, start, end, box, _ in records]
     write_csv(target, _COLUMNS, rows)
     return ExportReport(len(rows), [])
 

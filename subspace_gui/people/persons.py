@@ -12,7 +12,7 @@ from subspace_gui.core.wording import clean_name
 from subspace_gui.hashing import hamming
 from subspace_gui.indexes.faces.describer import face_describer_for
 from subspace_gui.indexes.faces.owners import mean_cosines, owners
-from subspace_gui.library import faces, hashers, items, labels, spaces
+from subspace_gui.library import face_decisions, faces, hashers, items, labels, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import Appearance, FaceTable
 from subspace_gui.library.hashers import CodeCache
@@ -95,9 +95,12 @@ class People:
             return name
         # A folder's name is kept as it is, with any odd spaces.
         named = {each.name: each for each in self.everyone() if each.name}
-        cleaned = {clean_name(own): person for own, person in named.items()}
-        if person := named.get(name) or cleaned.get(clean_name(name)):
+        cleaned = {clean_name(own).casefold(): person for own, person in named.items()}
+        if person := named.get(name) or cleaned.get(clean_name(name).casefold()):
             return person
+        # A name can outlast its faces, when their photos have been overwritten.
+        if label_id := face_decisions.decided_label(self._db, clean_name(name)):
+            return Person(np.empty(0, int), label_id, name)
         raise SubspaceError(f"Nobody in the library is named {name}.")
 
     def group_if_due(self) -> Task[bool]:

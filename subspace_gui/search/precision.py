@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from subspace_gui.core.choices import EXACT_NEIGHBOURS
-from subspace_gui.library import items, labels, marks
+from subspace_gui.library import items, labels
+from subspace_gui.search.marking import marks_on
 from subspace_gui.search.results import DescribedQuery, Results, SearchOptions
 from subspace_gui.search.searcher import Searcher
 
@@ -29,7 +30,7 @@ def measure_precision(searcher: Searcher, results: Results) -> Precision:
     """By the query's label, else the user's marks, else the best hit's label, else exact search."""
     query, options = results.asked, results.options
     found = [hit.item.id for hit in results.hits]
-    marked = marks.marks_for(searcher.db, query.key, [hit.item for hit in results.hits])
+    marked = marks_on(searcher.db, results)
     known = set(labels.label_names(searcher.db))
     own_label = next((hint for hint in query.query.label_hints() if hint in known), None)
     best_label = results.hits[0].label if results.hits and not query.own_id else None

@@ -45,10 +45,6 @@ class DescribedQuery:
     """Whether to pass over a hasher that only knows the classes that have labels."""
 
     @property
-    def key(self) -> str:
-        return self.query.key(self.index.name)
-
-    @property
     def own_id(self) -> int | None:
         """If the query is an item, its id."""
         return self.query.item.id if isinstance(self.query, ItemQuery) else None
@@ -87,6 +83,10 @@ class Hit:
     def row(self) -> int | None:
         return self.item.row
 
+    @property
+    def offline(self) -> bool:
+        return self.item.offline
+
     def as_record(self) -> dict[str, object]:
         """The hit as `query --json` prints it."""
         times = {"start": self.start, "end": self.end, "time": self.time}
@@ -100,6 +100,7 @@ class Hit:
             "similarity": round(self.similarity, 6),
             "row": self.row,
             "box": self.box and [round(part, 5) for part in self.box],
+            "offline": self.offline,
         }
 
 

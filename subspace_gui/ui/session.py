@@ -138,8 +138,15 @@ class Session(QObject):
         index = self.index
         self.write(lambda library: library.train(index=index, **asdict(settings)), summary)
 
-    def remove(self, root: Path) -> None:
-        self.write(lambda library: library.remove(root), lambda _: f"Removed {root.name}.")
+    def remove(self, task: Callable[[Library], int]) -> None:
+        """`task` is one of the library's ways of removing."""
+
+        def summary(count: int) -> str:
+            # Training follows by itself, and nothing waits for it.
+            QTimer.singleShot(0, self, self.catch_up)
+            return f"Removed {count_of(count, 'file')}."
+
+        self.write(task, summary)
 
     def write(self, task: Callable[[Library], Any], summary: Callable[[Any], str]) -> None:
         """Queue a task behind those that are already changing the library."""

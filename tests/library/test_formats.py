@@ -38,5 +38,5 @@ def test_a_released_library_opens_whole(tmp_path, version):
 
     db = connect(tmp_path / "library")
     assert pieces.thumbnail(db, scene.item.piece_id)
-    assert marks.marks_for(db, "a query", [scene.item]) == {scene.item.id: True}
+    assert marks.marks_for(db, ["a query"], [scene.item]) == {scene.item.id: True}
     db.close()

@@ -226,7 +226,8 @@ def albums(drawn_family, drawn, tmp_path):
 
 
 def named(library):
-    return {g.name: sorted(face.path.stem for face in g.faces) for g in library.people() if g.name}
+    groups = (group for group in library.people() if group.name)
+    return {g.name: sorted(f.path.stem for f in g.faces if not f.offline) for g in groups}
 
 
 def test_names_follow_renumbered_and_cropped_files_but_not_replaced_ones(albums, drawn_family):

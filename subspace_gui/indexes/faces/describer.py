@@ -61,6 +61,10 @@ class FaceDescriber(Describer):
     def same_class_similarity(self) -> float:  # type: ignore[override]
         return self.same_person_cosine**2
 
+    @property
+    def same_shot_cosine(self) -> float:  # type: ignore[override]
+        return 1 - (1 - self.same_person_cosine) / 4
+
     def query_vector(self, face: Face) -> np.ndarray:
         """A query has few faces, so it can afford more care than the library's get."""
         return face.vector

@@ -38,8 +38,9 @@ from subspace_gui.indexes.queries import (
     SetQuery,
 )
 from subspace_gui.indexes.registry import describer_names
-from subspace_gui.library import files, forgotten, namings, pieces, spaces, vectors
+from subspace_gui.library import forgotten, namings, pieces, spaces, vectors
 from subspace_gui.library.database import Database
+from subspace_gui.library.files import KnownFile
 from subspace_gui.library.spaces import Space
 from subspace_gui.media.files import MediaType, find_sidecars, media_type
 from subspace_gui.media.pictures import Photo, crop, read_photo, sample_photos
@@ -107,23 +108,16 @@ class Faces(Index):
         found = face_pieces(photo, faces, describer, regions, recipe.named_boxes)
         return Reading({describer.id: found}, problem)
 
-    def store(self, db: Database, file_id: int, reading: Reading, fingerprint: bytes) -> None:
-        pinned = {}
-        if files.has_new_content(db, file_id, fingerprint):
-            pinned = namings.pinned_faces(db, file_id)
-            forgotten.drop_outdated_places(db, file_id, reading)
+    def store(self, db: Database, file: KnownFile, reading: Reading) -> None:
         kept = {
-            describer: forgotten.remaining_faces(db, file_id, found)
+            describer: forgotten.remaining_faces(db, file, found)
             for describer, found in reading.pieces.items()
             if describer.index == self.name
         }
-        super().store(db, file_id, Reading(kept), fingerprint)
-        for describer, found in kept.items():
-            namings.set_xmp_names(db, file_id, found)
-            namings.attach(db, file_id)
-            if pinned:
-                least = face_describer_for(describer).same_person_cosine
-                namings.follow_faces(db, file_id, spaces.space_id_for(db, describer), pinned, least)
+        super().store(db, file, Reading(kept))
+        for found in kept.values():
+            namings.set_xmp_names(db, file.id, found)
+        namings.attach(db, file.id)
 
     def labels_to_learn(self, db: Database, space: Space) -> dict[int, list[int]]:
         named = named_faces(db, space)

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QFileDialog, QListWidget, QListWidgetItem, QWidget
 from subspace_gui.api import Filter, IndexRequest, media_type
 from subspace_gui.core.wording import count_of, printable
 from subspace_gui.ui.jobs import Job, LatestJob
+from subspace_gui.ui.library import removing
 from subspace_gui.ui.library.training_panel import TrainingPanel
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.widgets.commands import action, confirm, tool_button
+from subspace_gui.ui.widgets.commands import action, button, tool_button
 from subspace_gui.ui.widgets.controls import ElidedLabel, EmptyState, label, plain_tooltip
 from subspace_gui.ui.widgets.filter_bar import FilterBar, IndexSwitch
 from subspace_gui.ui.widgets.layout import GAP, STRETCH, Card, column, holder, row, stack
@@ -37,10 +38,12 @@ class FolderList(Card):
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.list.currentRowChanged.connect(self._enable_commands)
         self._counts = ElidedLabel("muted")
-        buttons = map(tool_button, (self.rescan, self.locate, self.remove))
-        self.fill(
-            row(label("FOLDERS", "heading"), STRETCH, *buttons, gap=0), self.list, self._counts
+        self.remove_missing = button(
+            "Remove missing…", lambda: removing.remove_missing(self, session)
         )
+        buttons = map(tool_button, (self.rescan, self.locate, self.remove))
+        heading = row(label("FOLDERS", "heading"), STRETCH, *buttons, gap=0)
+        self.fill(heading, self.list, row(self._counts, self.remove_missing))
         self._enable_commands()
         session.changed.connect(self._show_roots)
         self._show_roots()
@@ -48,6 +51,7 @@ class FolderList(Card):
     def _show_roots(self) -> None:
         status = self._session.status
         offline = f", {status.offline:,} offline" if status.offline else ""
+        self.remove_missing.setVisible(bool(status.offline))
         self._counts.setText(count_of(status.files, "file") + offline)
         if (
             shown := [(root, root in status.offline_roots) for root in status.roots]
@@ -80,11 +84,7 @@ class FolderList(Card):
 
     def _confirm_removal(self) -> None:
         root, _ = self._shown[self.list.currentRow()]
-        text = (
-            f"Remove “{printable(root.name)}” from the library?\n\n"
-            "Its items, labels and marks are deleted. The files themselves are not touched."
-        )
-        confirm(self, "Remove from the library", text, "Remove", lambda: self._session.remove(root))
+        removing.remove_path(self, self._session, root)
 
 
 class LibraryPage(QWidget):
@@ -97,6 +97,12 @@ class LibraryPage(QWidget):
         self.items = ItemModel(session.browser, self)
         self.grid = TileGrid(self.items, thumbnails, "Items")
         self.grid.clicked.connect(self.grid.find_similar.trigger)
+        self.remove_file = action(
+            self.grid, "Remove from the library…", "trash", self._remove_file, "Del"
+        )
+        self.remove_folder = action(
+            self.grid, "Remove its folder from the library…", "folder-minus", self._remove_folder
+        )
         self.filters, self.empty = FilterBar(session), EmptyState()
         self.filters.setMaximumWidth(500)
         self.setFocusProxy(self.grid)
@@ -120,6 +126,14 @@ class LibraryPage(QWidget):
     def list_items(self) -> None:
         index, only = self._session.index, self.filters.filter
         self._listing.submit(Job(lambda library: library.item_ids(index, only), self._show_items))
+
+    def _remove_file(self) -> None:
+        if tile := self.grid.current_tile:
+            removing.remove_item(self, self._session, tile.item)
+
+    def _remove_folder(self) -> None:
+        if tile := self.grid.current_tile:
+            removing.remove_path(self, self._session, tile.item.file.parent)
 
     def _show_items(self, ids: np.ndarray) -> None:
         self.items.show_ids(ids)

@@ -113,7 +113,8 @@ class Player(QWidget):
         self.clear("Vectors have no picture" if item.row is not None else "")
         self._stand_in = item.piece_id
         self._show_stand_in()
-        if item.row is None:
+        # Another memory card's file may have the path of one that is offline.
+        if item.row is None and not (item.offline and item.file.exists()):
             self._open(item.file, time, box, item.duration or 0)
 
     def play(self, start: float, until: float = math.inf, *, then_return: bool = False) -> None:
