@@ -1,19 +1,26 @@
-"""A CSV file of `path, label` rows, as spreadsheets save it."""
+"""A CSV file with a column of paths and a column of labels, as spreadsheets save it."""
 
 import csv
 import io
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.wording import clean_name, printable
 from subspace_gui.media.files import media_type
 
 _DELIMITERS = ",;\t|"
-_LABEL_HEADINGS = ("label", "labels", "class", "person", "category", "name")
+# The surest first: beside a column of people, "name" may well be the photo's title.
+_LABEL_HEADINGS = (
+    {"label", "labels"},
+    {"class", "classes", "category", "person", "persons", "people", "who", "identity"},
+    {"name", "names", "subject", "tag", "tags"},
+)
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,17 @@ class LabelTable:
     labels: dict[Path, set[str]]
     unmatched: list[str]
     """A sentence for each row that names no single file."""
+
+
+class _Row(NamedTuple):
+    line: int
+    """The one on which it starts."""
+    cells: list[str]
+    text: str
+    """As it stands in the file."""
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
 
 
 def table_text(table: Path) -> str:
@@ -37,25 +55,25 @@ def read_label_table(table: Path, files: Iterable[Path]) -> LabelTable:
     text = table_text(table)
     finder = _FileFinder(files)
     # The right delimiter is the one that makes cells name files; titles do not fool that.
-    rows, path_column = max(
-        (_rows_and_path_column(table, text, delimiter, finder) for delimiter in _DELIMITERS),
-        key=lambda parsed: sum(bool(finder.find(row[parsed[1]])) for _, row in parsed[0]),
-    )
-    named = [bool(finder.find(row[path_column]) or media_type(row[path_column])) for _, row in rows]
-    if not any(named):
+    parsed = {delimiter: _rows(table, text, delimiter) for delimiter in _DELIMITERS}
+    counts = {delimiter: _paths_by_column(rows, finder) for delimiter, rows in parsed.items()}
+    delimiter = max(counts, key=lambda each: max(counts[each]))
+    rows, path_column = parsed[delimiter], counts[delimiter].index(max(counts[delimiter]))
+    for row in rows:
+        _check_quoting(table, row, delimiter)
+    first = next((n for n, row in enumerate(rows) if media_type(row.cell(path_column))), None)
+    if first is None:
         raise SubspaceError(f"{table} has no row with the path of one of these files.")
-    first = named.index(True)
-    label_column = _label_column(rows, first, path_column)
+    label_columns = _label_columns(table, rows[:first], rows[first:], path_column)
 
     result = LabelTable(defaultdict(set), [])
-    for line, row in rows[first:]:
-        name, label = row[path_column], clean_name(row[label_column])
-        matches = finder.find(name)
+    for row in rows[first:]:
+        matches = finder.find(name := row.cell(path_column))
         if len(matches) != 1:
             count = f"{len(matches)} files; give more of its path" if matches else "no file"
-            result.unmatched.append(f"Line {line}: “{name}” matches {count}.")
-        elif label:
-            result.labels[matches[0]].add(label)
+            result.unmatched.append(f"Line {row.line}: “{name}” matches {count}.")
+        elif labels := {clean_name(row.cell(column)) for column in label_columns} - {""}:
+            result.labels[matches[0]].update(labels)
     if not result.labels and not result.unmatched:
         raise SubspaceError(f"{table} has paths, but no label beside them.")
     return result
@@ -93,27 +111,93 @@ def _parts(path: str) -> list[str]:
     return [part for part in parts if part not in ("", ".", "..")]
 
 
-def _rows_and_path_column(
-    table: Path, text: str, delimiter: str, finder: _FileFinder
-) -> tuple[list[tuple[int, list[str]]], int]:
-    """The non-empty rows with their line numbers, padded to one width."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+def _rows(table: Path, text: str, delimiter: str) -> list[_Row]:
+    """Those that are not empty."""
+    lines, rows, done = io.StringIO(text).readlines(), [], 0
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+        for cells in reader:
+            if any(stripped := [cell.strip() for cell in cells]):
+                rows.append(_Row(done + 1, stripped, "".join(lines[done : reader.line_num])))
+            done = reader.line_num
     except csv.Error as error:
-        raise SubspaceError(f"{table}, line {reader.line_num}: {error}.") from error
-    width = max([2, *(len(row) for _, row in rows)])
-    rows = [(line, row + [""] * (width - len(row))) for line, row in rows if any(row)]
-    matches = [sum(bool(finder.find(row[column])) for _, row in rows) for column in range(width)]
-    return rows, matches.index(max(matches))
+        # A cell can only outgrow the reader's limit by swallowing the rows after it.
+        raise _broken_quoting(table, done + 1) from error
+    return rows
 
 
-def _label_column(rows: list[tuple[int, list[str]]], first: int, path_column: int) -> int:
-    others = [column for column in range(len(rows[0][1])) if column != path_column]
-    for heading in _LABEL_HEADINGS:
-        for _, row in rows[:first]:
-            for column in others:
-                if row[column].casefold() == heading:
-                    return column
-    filled = [column for column in others if any(row[column] for _, row in rows[first:])]
-    return min(filled or others, key=lambda column: (column < path_column, column))
+def _paths_by_column(rows: list[_Row], finder: _FileFinder) -> list[int]:
+    width = max((len(row.cells) for row in rows), default=1)
+    return [sum(bool(finder.find(row.cell(column))) for row in rows) for column in range(width)]
+
+
+def _check_quoting(table: Path, row: _Row, delimiter: str) -> None:
+    """A lone quotation mark makes one cell of all that follows, up to the next mark."""
+    if '"' not in row.text:
+        return
+    # A note may well run over several lines, but those do not look like rows of their own.
+    has_swallowed_a_row = any(
+        delimiter in cell and "\n" in cell and any(map(media_type, _pieces(cell, delimiter)))
+        for cell in row.cells
+    )
+    if row.text.count('"') % 2 or has_swallowed_a_row:
+        raise _broken_quoting(table, row.line)
+
+
+def _pieces(cell: str, delimiter: str) -> list[str]:
+    return [piece.strip(' "') for piece in cell.replace("\n", delimiter).split(delimiter)]
+
+
+def _broken_quoting(table: Path, line: int) -> SubspaceError:
+    return SubspaceError(
+        f"{table}, line {line}: a quotation mark is not closed. Put a mark at both ends of the "
+        "cell, and double any mark that is part of its text."
+    )
+
+
+def _label_columns(table: Path, above: list[_Row], rows: list[_Row], path_column: int) -> list[int]:
+    """`above` holds any titles and header. Among several columns, only the header can choose."""
+    filled = {n for row in rows for n, cell in enumerate(row.cells) if cell and n != path_column}
+    headers = [row for row in above if sum(map(bool, row.cells)) > 1]
+    for header in reversed(headers):
+        if columns := _headed_columns(table, header, path_column):
+            for row in rows:
+                if any(row.cells[len(header.cells) :]):
+                    raise SubspaceError(
+                        f"{table}, line {row.line}: there are more cells than the header has. "
+                        "Put quotation marks around text that holds the separator."
+                    )
+            return columns
+    if len(filled) > 1:
+        row = max(rows, key=lambda row: sum(map(bool, row.cells)))
+        beside = [cell for n, cell in enumerate(row.cells) if cell and n != path_column]
+        raise SubspaceError(
+            f"{table} has several columns that could hold the labels: line {row.line} has "
+            f"{_listed(beside)}. Head the right column “label”, and put quotation marks around "
+            "text that holds the separator."
+        )
+    return list(filled)
+
+
+def _headed_columns(table: Path, header: _Row, path_column: int) -> list[int]:
+    """Numbered headings, such as "Person 1" and "Person 2", all count."""
+    headings = {n: _plain_heading(cell) for n, cell in enumerate(header.cells) if n != path_column}
+    for known in _LABEL_HEADINGS:
+        columns = [column for column, heading in headings.items() if heading in known]
+        if len({headings[column] for column in columns}) > 1:
+            raise SubspaceError(
+                f"{table} has several columns that could hold the labels: "
+                f"{_listed(map(header.cell, columns))}. Head the right one “label”."
+            )
+        if columns:
+            return columns
+    return []
+
+
+def _plain_heading(cell: str) -> str:
+    """Its words alone, so that "Who?", "Label_2" and "class_name" are known too."""
+    return " ".join(re.findall(r"[^\W\d_]+", cell.casefold())).removesuffix(" name")
+
+
+def _listed(cells: Iterable[str]) -> str:
+    return ", ".join(f"“{cell}”" for cell in cells)
