@@ -1,119 +1,180 @@
-"""Named face regions in XMP, as digiKam, Lightroom and Windows write them."""
+"""Face regions in XMP, as digiKam, Lightroom and Windows write them.
 
-import unicodedata
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+There are two lists for them: the Metadata Working Group's (MWG) and Microsoft's. digiKam fills and
+reads both. Boxes here are as the file has them, which is usually on the picture as it is stored.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import NamedTuple
-from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from subspace_gui.core.boxes import clipped
-from subspace_gui.core.errors import UnreadableMedia
-from subspace_gui.core.wording import clean_name
-from subspace_gui.media.files import describe_os_error
+from subspace_gui.core import boxes
+from subspace_gui.media.rdf import Document, body, field, part, set_field, tag, xml_text
+from subspace_gui.media.regions import Canvas, Region, person_name, visible_box
 
 TOOLKIT = "Subspace"
 
-_NAMESPACES = {
-    "x": "adobe:ns:meta/",
-    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
-    "mwg-rs": "http://www.metadataworkinggroup.com/schemas/regions/",
-    "stArea": "http://ns.adobe.com/xmp/sType/Area#",
-    "stDim": "http://ns.adobe.com/xap/1.0/sType/Dimensions#",
-}
-_LARGEST_SIDECAR = 32_000_000
-# What Windows Photo Gallery and Picasa write for a face that has no name.
-_NO_NAME = "ffffffffffffffff"
+_MICROSOFT_REGION = "{http://ns.microsoft.com/photo/1.2/t/Region#}"
 
 
-class Region(NamedTuple):
-    name: str
-    box: np.ndarray
+class Entry(ABC):
+    """One face in a list of regions."""
+
+    name_tag: str
+
+    def __init__(self, element: Element) -> None:
+        self.element = element
+        self.name = person_name(field(element, self.name_tag.rpartition("}")[2]))
+        """Empty if it has none."""
+        try:
+            self.box = visible_box(*self._numbers())
+            """None if it is malformed, or outside the picture."""
+        except ValueError:
+            self.box = None
+
+    def rename(self, name: str) -> None:
+        set_field(self.element, self.name_tag, xml_text(name))
+
+    @abstractmethod
+    def _numbers(self) -> tuple[float, float, float, float]: ...
+
+    @abstractmethod
+    def move(self, box: np.ndarray) -> None: ...
 
 
-def read_regions(embedded: bytes | None, sidecars: Sequence[Path] = ()) -> list[Region]:
-    """Those of the first sidecar that has any, as that is what gets edited, or the photo's own."""
-    regions: list[Region] = []
-    try:
-        # What Subspace exported must not hide what another program goes on editing.
-        for sidecar in sorted(sidecars, key=is_own_sidecar):
-            with sidecar.open("rb") as file:
-                regions = regions or _parse(file.read(_LARGEST_SIDECAR), sidecar.name)
-    except OSError as error:
-        raise UnreadableMedia(f"Its sidecar gave no names. {describe_os_error(error)}") from error
-    # Most photos have XMP, some of it malformed, and few have regions.
-    if not regions and embedded and b"Region" in embedded:
-        regions = _parse(embedded.rstrip(b"\0"), "its XMP")
-    return regions
+class _MwgEntry(Entry):
+    name_tag = tag("mwg-rs:Name")
+
+    def _numbers(self) -> tuple[float, float, float, float]:
+        area = part(self.element, "mwg-rs:Area")
+        x, y, width, height = (float(field(area, letter)) for letter in "xywh")
+        return x - width / 2, y - height / 2, width, height
+
+    def move(self, box: np.ndarray) -> None:
+        _set_area(self.element, box)
 
 
-def _parse(packet: bytes, source: str) -> list[Region]:
-    try:
-        root = ElementTree.fromstring(packet) if packet.strip() else Element("")
-        return list(_mwg_regions(root)) or list(_microsoft_regions(root))
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise UnreadableMedia(
-            f"Its faces have no names, because {source} is damaged: {error}."
-        ) from error
+class _MicrosoftEntry(Entry):
+    name_tag = _MICROSOFT_REGION + "PersonDisplayName"
+
+    def _numbers(self) -> tuple[float, float, float, float]:
+        left, top, width, height = map(float, field(self.element, "Rectangle").split(","))
+        return left, top, width, height
+
+    def move(self, box: np.ndarray) -> None:
+        set_field(self.element, _MICROSOFT_REGION + "Rectangle", _listed(box))
 
 
-def _mwg_regions(root: Element) -> Iterator[Region]:
-    for entry in root.iterfind(".//{*}RegionList/*/{*}li"):
-        area = entry.find(".//{*}Area")
-        is_face = _field(entry, "Type").casefold() in ("face", "")
-        if is_face and area is not None and _field(area, "w") and _field(entry, "Name"):
-            x, y, width, height = (float(_field(area, part)) for part in "xywh")
-            yield from _region(_field(entry, "Name"), x - width / 2, y - height / 2, width, height)
+class ExportRecord(NamedTuple):
+    """What Subspace notes in a sidecar. Each is a `mark` of a region.
+
+    It is kept apart from the regions, because digiKam writes those afresh whenever it saves.
+    """
+
+    written: list[Region]
+    """The sidecar's regions that came from Subspace, and that it may therefore take back."""
+    seen: list[Region]
+    """The photo's own regions that the sidecar already takes into account. Any others are newer."""
 
 
-def _microsoft_regions(root: Element) -> Iterator[Region]:
-    for entry in root.iterfind(".//{*}RegionInfo//{*}li"):
-        if rectangle := _field(entry, "Rectangle"):
-            left, top, width, height = map(float, rectangle.split(","))
-            yield from _region(_field(entry, "PersonDisplayName"), left, top, width, height)
+def mark(region: Region) -> Region:
+    """With a digest for its name, so that a name that was taken back is not left in the file."""
+    digest = hashlib.blake2b(xml_text(region.name).casefold().encode(), digest_size=6).hexdigest()
+    return Region(digest, region.box)
 
 
-def _region(name: str, *numbers: float) -> Iterator[Region]:
-    name, box = clean_name(name), clipped(np.array(numbers))
-    if name and name != _NO_NAME:
-        if not box[2:].min() > 0:
-            raise ValueError(f"the region of {name} is outside the picture")
-        yield Region(name, box)
+class Packet(Document):
+    """The XMP of a photo or a sidecar."""
+
+    def mwg_faces(self) -> list[Entry]:
+        return [
+            _MwgEntry(element)
+            for element in self.find("mwg-rs:Regions//mwg-rs:RegionList/*/rdf:li")
+            if field(element, "Type").casefold() in ("face", "")
+            and body(element).find(tag("mwg-rs:Area")) is not None
+        ]
+
+    def microsoft_faces(self) -> list[Entry]:
+        # Without a rectangle, an entry only says that someone is in the photo.
+        found = self.find("{*}RegionInfo//rdf:li")
+        return [_MicrosoftEntry(element) for element in found if field(element, "Rectangle")]
+
+    def fits(self, canvas: Canvas) -> bool:
+        """False if the picture has been cropped, or its pixels turned, since they were drawn."""
+        for size in self.find("mwg-rs:Regions//mwg-rs:AppliedToDimensions"):
+            try:
+                width, height = float(field(size, "w")), float(field(size, "h"))
+            except ValueError:
+                continue
+            if width > 0 and height > 0:
+                return canvas.has_shape(width, height)
+        return True
+
+    def add_faces(self, regions: Sequence[Region], size: tuple[int, int]) -> None:
+        """Also states the size that all its regions are for, and puts the named ones first."""
+        if not (found := self.find("mwg-rs:Regions")) and not regions:
+            return
+        info = found[0] if found else self.add("mwg-rs:Regions")
+        dimensions = part(info, "mwg-rs:AppliedToDimensions")
+        for key, value in zip(("w", "h", "unit"), (*size, "pixel"), strict=True):
+            set_field(dimensions, tag(f"stDim:{key}"), str(value))
+        region_list = part(info, "mwg-rs:RegionList")
+        if (items := region_list.find(tag("rdf:*"))) is None:
+            items = SubElement(region_list, tag("rdf:Bag"))
+        for name, box in regions:
+            element = SubElement(items, tag("rdf:li"))
+            _set_area(element, box)
+            set_field(element, tag("mwg-rs:Name"), xml_text(name))
+            set_field(element, tag("mwg-rs:Type"), "Face")
+        # digiKam stops reading at the first region without a name, such as an iPhone writes.
+        items[:] = sorted(items, key=lambda element: not field(element, "Name"))
+
+    def export_record(self) -> ExportRecord | None:
+        """None if Subspace has never written to it."""
+        for record in self.find("subspace:Export"):
+            return ExportRecord(*(_marks(field(record, key)) for key in ("Written", "Seen")))
+        if self.is_from_early_subspace():
+            faces = self.mwg_faces()
+            return ExportRecord(
+                [mark(Region(f.name, f.box)) for f in faces if f.box is not None], []
+            )
+        return None
+
+    def is_from_early_subspace(self) -> bool:
+        """Release 0.2.0 kept no record, and wrote only files of its own."""
+        return self.root.get(tag("x:xmptk")) == TOOLKIT and not self.find("subspace:Export")
+
+    def set_export_record(self, record: ExportRecord) -> None:
+        for old in self.find("subspace:Export"):
+            self.remove(old)
+        element = self.add("subspace:Export")
+        element.set(tag("rdf:parseType"), "Resource")
+        for key, marks in zip(("Written", "Seen"), record, strict=True):
+            listed = "; ".join(f"{digest}, {_listed(box)}" for digest, box in marks)
+            set_field(element, tag(f"subspace:{key}"), listed or "none")
 
 
-def _field(structure: Element, name: str) -> str:
-    """RDF lets a field be an attribute or a child, of the structure or of a Description in it."""
-    for element in (structure, *structure.iterfind("{*}Description")):
-        for key, value in (*element.items(), *((child.tag, child.text) for child in element)):
-            if key.endswith("}" + name):
-                return (value or "").strip()
-    return ""
+def _set_area(element: Element, box: np.ndarray) -> None:
+    area = part(element, "mwg-rs:Area")
+    for letter, number in zip("xywh", (*boxes.centre(box), *box[2:]), strict=True):
+        set_field(area, tag(f"stArea:{letter}"), f"{number:.5f}")
+    set_field(area, tag("stArea:unit"), "normalized")
 
 
-def sidecar_bytes(regions: Sequence[Region], width: int, height: int) -> bytes:
-    """The boxes and the size are those of the picture as it is stored."""
-    declarations = {f"xmlns:{prefix}": uri for prefix, uri in _NAMESPACES.items()}
-    root = Element("x:xmpmeta", {**declarations, "x:xmptk": TOOLKIT})
-    about = SubElement(SubElement(root, "rdf:RDF"), "rdf:Description", {"rdf:about": ""})
-    info = SubElement(about, "mwg-rs:Regions", {"rdf:parseType": "Resource"})
-    size = {"stDim:w": str(width), "stDim:h": str(height), "stDim:unit": "pixel"}
-    SubElement(info, "mwg-rs:AppliedToDimensions", size)
-    bag = SubElement(SubElement(info, "mwg-rs:RegionList"), "rdf:Bag")
-    for name, box in regions:
-        # XML has no way to write a control character.
-        text = "".join(char for char in name if unicodedata.category(char) not in ("Cc", "Cn"))
-        fields = {"mwg-rs:Name": text, "mwg-rs:Type": "Face"}
-        entry = SubElement(SubElement(bag, "rdf:li"), "rdf:Description", fields)
-        numbers = zip("xywh", (*(box[:2] + box[2:] / 2), *box[2:]), strict=True)
-        area = {f"stArea:{part}": f"{number:.5f}" for part, number in numbers}
-        SubElement(entry, "mwg-rs:Area", {**area, "stArea:unit": "normalized"})
-    ElementTree.indent(root)
-    return ElementTree.tostring(root, "utf-8") + b"\n"
+def _listed(box: np.ndarray) -> str:
+    return ", ".join(f"{number:.5f}" for number in box)
 
 
-def is_own_sidecar(path: Path) -> bool:
-    """Whether Subspace was the last to write it, so that replacing it loses nobody's work."""
-    with path.open("rb") as file:
-        return f'x:xmptk="{TOOLKIT}"'.encode() in file.read(1024)
+def _marks(listed: str) -> list[Region]:
+    marks = []
+    for each in listed.split(";"):
+        try:
+            digest, left, top, width, height = each.split(",")
+            marks.append(Region(digest.strip(), np.array([left, top, width, height], np.float32)))
+        except ValueError:
+            continue  # There are none, or this one has been edited by hand.
+    return marks

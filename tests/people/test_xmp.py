@@ -1,4 +1,4 @@
-"""Names in XMP face regions, in and beside photos."""
+"""Names that other programs have left in and beside photos."""
 
 import os
 import shutil
@@ -7,51 +7,102 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from subspace_gui import Library
 from subspace_gui.core import boxes
-from subspace_gui.core.errors import UnreadableMedia
-from subspace_gui.media.files import find_sidecars
-from subspace_gui.media.xmp import read_regions
-
-PACKET = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>
-<x:xmpmeta xmlns:x="adobe:ns:meta/">
-<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-<rdf:Description rdf:about="" xmlns:m="http://www.metadataworkinggroup.com/schemas/regions/"
- xmlns:a="http://ns.adobe.com/xmp/sType/Area#" xmlns:MP="http://ns.microsoft.com/photo/1.2/"
- xmlns:MPRI="http://ns.microsoft.com/photo/1.2/t/RegionInfo#"
- xmlns:MPReg="http://ns.microsoft.com/photo/1.2/t/Region#">{}</rdf:Description>
-</rdf:RDF></x:xmpmeta><?xpacket end="w"?>"""
-REGIONS = """<m:Regions rdf:parseType="Resource">
-<m:RegionList><rdf:Bag>{}</rdf:Bag></m:RegionList></m:Regions>"""
-AS_ATTRIBUTES = """<rdf:li><rdf:Description m:Name="{name}" m:Type="Face">
-<m:Area a:x="{x}" a:y="{y}" a:w="{w}" a:h="{h}"/></rdf:Description></rdf:li>"""
-AS_ELEMENTS = """<rdf:li rdf:parseType="Resource"><m:Area rdf:parseType="Resource">
-<a:h>{h}</a:h><a:unit>normalized</a:unit><a:w>{w}</a:w><a:x>{x}</a:x><a:y>{y}</a:y></m:Area>
-<m:Name>{name}</m:Name><m:Type>Face</m:Type></rdf:li>"""
-MICROSOFT = """<MP:RegionInfo rdf:parseType="Resource"><MPRI:Regions><rdf:Bag>
-<rdf:li MPReg:PersonDisplayName="Zoë &amp; co" MPReg:Rectangle="0.4, 0.2, 0.2, 0.4"/>
-</rdf:Bag></MPRI:Regions></MP:RegionInfo>"""
-CY = np.array([0.775, 0.24, 0.115, 0.3])
+from subspace_gui.media.face_names import read_face_names
+from subspace_gui.media.regions import Canvas
+from tests.made_xmp import (
+    AS_ATTRIBUTES,
+    AS_ELEMENTS,
+    LEFT,
+    MIDDLE,
+    RIGHT,
+    entry,
+    face_at,
+    microsoft,
+    mwg,
+    names_by_place,
+    packet,
+    write_party,
+)
 
 
-def packet(name, box, form=AS_ATTRIBUTES):
-    (x, y), (w, h) = boxes.centre(box), box[2:]
-    return PACKET.format(REGIONS.format(form.format(name=name, x=x, y=y, w=w, h=h))).encode()
+@pytest.fixture
+def read(tmp_path):
+    def read(embedded, size=(900, 400), orientation=1):
+        canvas = Canvas(*size, orientation, np.empty((0, 4)))
+        return read_face_names(tmp_path / "a.jpg", embedded, [], canvas)
+
+    return read
 
 
-def named(library):
-    return {g.name: boxes.centre(g.faces[0].box) for g in library.people() if g.name}
+@pytest.fixture
+def rescan(library, drawn, tmp_path):
+    """Indexes the folder `photos`, and returns the problems."""
+
+    def rescan():
+        report = library.index(tmp_path / "photos", find="faces", face_features=drawn, train=False)
+        return [problem.reason for problem in report.problems]
+
+    return rescan
 
 
-def test_every_way_of_writing_a_region_reads_the_same():
-    box = np.array([0.4, 0.2, 0.2, 0.4])
-    forms = [packet("Zoe\u0308 &amp; co", box, form) for form in (AS_ATTRIBUTES, AS_ELEMENTS)]
-    for written in (*forms, PACKET.format(MICROSOFT).encode() + b"\0"):
-        ((name, found),) = read_regions(written)
-        assert (name, found) == ("Zoë & co", pytest.approx(box))
-    assert read_regions(packet("Rex", box).replace(b'"Face"', b'"Pet"')) == []
-    with pytest.raises(UnreadableMedia, match="damaged"):
-        read_regions(packet("Zoë", box).replace(b"0.4", b"nan"))
+def names(found):
+    return [name for name, _ in found.regions]
+
+
+def test_every_way_of_writing_a_region_reads_the_same(read):
+    region = "Zoe\u0308 &amp; co", np.array([0.4, 0.2, 0.2, 0.4])
+    forms = [mwg(region, form=form) for form in (AS_ATTRIBUTES, AS_ELEMENTS)]
+    for written in (*forms, microsoft(region), forms[0] + microsoft(region)):
+        ((name, found),) = read(packet(written) + b"\0").regions
+        assert (name, found) == ("Zoë & co", pytest.approx(region[1]))
+    assert read(packet(forms[0]).replace(b'"Face"', b'"Pet"')).regions == []
+
+
+def test_both_lists_of_regions_count(read):
+    found = read(packet(mwg(("Ann", LEFT)), microsoft(("Old", LEFT), ("Bo", MIDDLE))))
+    assert names(found) == ["Ann", "Bo"]
+
+
+@pytest.mark.parametrize(
+    "name", ["Unknown", "IGNORED", "Unconfirmed", "Unbekannt", "ffffffffffffffff", "<Unknown>", " "]
+)
+def test_a_placeholder_is_nobody(read, name):
+    regions = (name.replace("<", "&lt;"), LEFT), ("Unknown soldier", RIGHT)
+    for written in (mwg(*regions), microsoft(*regions)):
+        found = read(packet(written))
+        assert (names(found), found.problems) == (["Unknown soldier"], [])
+
+
+@pytest.mark.parametrize(
+    "box", [(1.3, 0.4, 0.2, 0.2), (0.4, 0.4, 0, 0), (np.nan, 0.4, 0.2, 0.2), (0.4, 0.4, np.inf, 1)]
+)
+def test_a_stray_region_costs_only_its_own_name(read, box):
+    regions = ("Ann", LEFT), ("Gone", np.array(box)), ("Cy", RIGHT)
+    words = entry(*regions[1]).replace('a:y="', 'a:y="about ')
+    for written in (mwg(*regions), microsoft(*regions), mwg(regions[0], words, regions[2])):
+        found = read(packet(written))
+        assert names(found) == ["Ann", "Cy"] and "outside the picture" in found.problems[0]
+
+
+@pytest.mark.parametrize(
+    ("drawn_on", "orientation", "fits"),
+    [
+        ((900, 400), 1, True),
+        ((4001, 1777), 1, True),
+        ((0, 0), 1, True),
+        ((400, 900), 6, True),
+        ((900, 400), 6, True),
+        ((400, 900), 1, False),
+        ((1000, 400), 1, False),
+        ((900, 420), 6, False),
+    ],
+)
+def test_regions_hold_only_while_the_picture_has_their_shape(read, drawn_on, orientation, fits):
+    written = packet(mwg(("Ann", LEFT), size=drawn_on), microsoft(("Ann", LEFT)))
+    found = read(written, orientation=orientation)
+    assert names(found) == (["Ann"] if fits else [])
+    assert ["cropped" in problem for problem in found.problems] == ([] if fits else [True])
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -66,70 +117,26 @@ def test_boxes_turn_as_pictures_do(orientation):
     assert boxes.as_stored(box, orientation) == pytest.approx(original)
 
 
-@pytest.mark.parametrize("drawn_on", ["stored", "upright"])
-def test_embedded_names_reach_the_right_face_of_a_turned_photo_and_come_out_again(
-    library, drawn_family, drawn, tmp_path, drawn_on
-):
-    (exif := Image.Exif())[274] = 6
-    box = boxes.as_stored(CY, 6) if drawn_on == "stored" else CY
-    sideways = Image.open(drawn_family / "party.jpg").rotate(90, expand=True)
-    (photos := tmp_path / "photos").mkdir()
-    sideways.save(photos / "a.jpg", exif=exif, xmp=packet("Cy &lt;3", box))
-    library.index(photos, find="faces", face_features=drawn, train=False)
-    assert named(library) == {"Cy <3": pytest.approx(boxes.centre(CY), abs=0.03)}
-    assert library.status().items["faces"] == 3
-
-    out = tmp_path / "out"
-    assert library.export_names(out).faces == 1
-    ((name, saved),) = read_regions(None, [out / "a.jpg.xmp"])
-    assert name == "Cy <3" and boxes.overlap(saved, boxes.as_stored(CY, 6)) > 0.6
-    sideways.save(out / "a.jpg", exif=exif)
-    with Library(tmp_path / "second") as second:
-        second.index(out, find="faces", face_features=drawn, train=False)
-        assert list(named(second)) == ["Cy <3"]
-
-
 @pytest.mark.parametrize("sidecar_name", ["a.jpg.xmp", "a.xmp", "a.XMP"])
 def test_sidecars_are_followed_and_the_user_has_the_last_word(
-    library, drawn_family, drawn, tmp_path, sidecar_name
+    library, rescan, tmp_path, sidecar_name
 ):
-    (photos := tmp_path / "photos").mkdir()
-    Image.open(drawn_family / "party.jpg").save(photos / "a.jpg", xmp=packet("Old", CY))
-    library.index(photos, find="faces", face_features=drawn, train=False)
+    photo = write_party(tmp_path / "photos/a.jpg", mwg(("Old", RIGHT), ("Removed", LEFT)))
+    rescan()
 
     def rescan_with(content, stamp):
-        (photos / sidecar_name).write_bytes(content)
-        os.utime(photos / sidecar_name, (stamp, stamp))
-        return [problem.reason for problem in library.index(train=False).problems]
+        photo.with_name(sidecar_name).write_bytes(content)
+        os.utime(photo.with_name(sidecar_name), (stamp, stamp))
+        return rescan()
 
-    assert (rescan_with(packet("Cy", CY), 1), library.status().labels) == ([], ["Cy"])
-    assert sidecar_name in rescan_with(packet("Cy", CY)[:400], 2)[0]
-    assert library.status().items["faces"] == 3
-    rescan_with(packet("Cy", CY), 3)
-    library.name(next(group.faces for group in library.people() if group.name), "Cyrus")
-    rescan_with(packet("Si", CY), 4)
-    assert list(named(library)) == ["Cyrus"]
-
-    theirs = (photos / sidecar_name).read_bytes()
-    assert len(library.export_names(photos).skipped) == (sidecar_name == "a.jpg.xmp")
-    assert (photos / sidecar_name).read_bytes() == theirs
-
-
-def test_a_sidecar_without_names_hides_nothing(tmp_path):
-    (tmp_path / "a.jpg.xmp").write_text(PACKET.format(""), "utf-8")
-    (tmp_path / "a.xmp").write_bytes(packet("Cy", CY))
-    assert [name for name, _ in read_regions(None, find_sidecars(tmp_path / "a.jpg"))] == ["Cy"]
-
-
-def test_exporting_again_takes_back_a_rejected_name(library, drawn_family, drawn, tmp_path):
-    library.index(drawn_family, find="faces", face_features=drawn, train=False)
-    library.name(faces := [f for f in library.people()[0].faces if f.start is None], "Ann")
-    library.export_names(tmp_path / "out")
-    library.reject(faces[:1], "Ann")
-    library.export_names(tmp_path / "out")
-    assert {path.name for path in tmp_path.glob("out/*")} == {
-        f"{f.path.name}.xmp" for f in faces[1:]
-    }
+    cy = packet(mwg(("Cy", RIGHT)))
+    assert (rescan_with(cy, 1), library.status().labels) == ([], ["Cy"])
+    assert sidecar_name in rescan_with(cy[:400], 2)[0]
+    assert names_by_place(library) == ["Removed", None, "Old"]
+    assert (rescan_with(packet(), 3), library.status().labels) == ([], ["Old", "Removed"])
+    library.name(face_at(library, RIGHT, photo), "Cyrus")
+    rescan_with(packet(mwg(("Si", RIGHT))), 4)
+    assert names_by_place(library) == [None, None, "Cyrus"]
 
 
 def test_a_rejected_region_does_not_bring_a_forgotten_name_back(
@@ -140,7 +147,7 @@ def test_a_rejected_region_does_not_bring_a_forgotten_name_back(
     (folder := tmp_path / "tagged").mkdir()
     for face in stills:
         shutil.copy(face.path, folder)
-        (folder / f"{face.path.name}.xmp").write_bytes(packet("Ann", face.box))
+        (folder / f"{face.path.name}.xmp").write_bytes(packet(mwg(("Ann", face.box))))
     library.remove(drawn_family)
     library.index(folder, find="faces", face_features=drawn, train=False)
     (ann,) = (person for person in library.people() if person.name == "Ann")
@@ -151,3 +158,41 @@ def test_a_rejected_region_does_not_bring_a_forgotten_name_back(
         library.index(face_features=describer, train=False)
         assert library.status().labels == []
     assert ann.faces[0].path in {face.path for p in library.people() for face in p.faces}
+
+
+def rect64(box):
+    corners = np.round(np.concatenate([box[:2], box[:2] + box[2:]]) * 0xFFFF).astype(int)
+    return f"rect64({''.join(f'{corner:04x}' for corner in corners).lstrip('0')})"
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_picasa_names_fill_in_for_xmp_and_are_followed(library, rescan, tmp_path, orientation):
+    left, middle, right = (boxes.as_stored(box, orientation) for box in (LEFT, MIDDLE, RIGHT))
+    photo = write_party(tmp_path / "photos/a.jpg", mwg(("Cy", right)), orientation=orientation)
+    rescan()
+    text = (
+        "[Picasa]\r\nname=100% family\r\n[Contacts2]\r\na1=Zoë;zoe@example.org;\r\nc3=Old;;\r\n"
+        "[Contacts]\r\na1=zoe_lh,4af3\r\n[A.JPG]\r\nstar=yes\r\n"
+        f"faces={rect64(left)},a1;{rect64(middle)},ffffffffffffffff;{rect64(right)},c3\r\n"
+    )
+    (ini := photo.with_name(".picasa.ini")).write_bytes(text.encode())
+    assert (rescan(), names_by_place(library)) == ([], ["Zoë", None, "Cy"])
+    ini.write_bytes(text.replace("Zoë", "Zoe Li").encode())
+    os.utime(ini, (1, 1))
+    assert (rescan(), names_by_place(library)) == ([], ["Zoe Li", None, "Cy"])
+    ini.unlink()
+    assert (rescan(), names_by_place(library)) == ([], [None, None, "Cy"])
+
+
+def test_picasa_faces_that_cannot_be_named_are_reported_and_cost_no_others(tmp_path):
+    (tmp_path / ".picasa.ini").write_text("[Contacts2]\nb2=Bo;;\n")
+    (folder := tmp_path / "2009").mkdir()
+    corner = np.array([0, 0, 0.05, 0.1])
+    (folder / "Picasa.ini").write_text(
+        "[Contacts]\nc3=cy_lh,4af3\nd4=Di\n[a [1].jpg]\n"
+        f"faces={rect64(corner)},b2;rect64(xyz),b2;{rect64(RIGHT)},c3;{rect64(MIDDLE)},d4;\n\0\0"
+    )
+    found = read_face_names(folder / "a [1].jpg", None, [], Canvas(900, 400, 1, np.empty((0, 4))))
+    assert names(found) == ["Bo", "Di"]
+    assert found.regions[0].box == pytest.approx(corner, abs=1e-4)
+    assert "1 malformed face" in found.problems[0] and "1 face without" in found.problems[1]
