@@ -37,6 +37,7 @@ _SKIPPED_FOLDERS = {
     "system volume information",
 }  # fmt: skip
 _SIDECAR_SUFFIXES = (".xmp", ".XMP")
+_PICASA_FILES = (".picasa.ini", "Picasa.ini", "picasa.ini")
 
 
 class FoundFile(NamedTuple):
@@ -47,7 +48,7 @@ class FoundFile(NamedTuple):
     size: int = 0
     modified_ns: int = 0
     sidecar_ns: int = 0
-    """Changes whenever one of its XMP sidecars does. 0 if it has none."""
+    """Changes whenever one of its XMP sidecars, or Picasa's file, does. 0 if it has none."""
     changed_ns: int = 0
     """The system's own record of the last change, which programs cannot set back."""
     inode: int = 0
@@ -72,8 +73,9 @@ class Folder(NamedTuple):
 
 def list_folder(path: str) -> Folder:
     with os.scandir(path) as listing:
-        entries = [entry for entry in listing if not _is_passed_over(entry.name)]
+        entries = [e for e in listing if e.name in _PICASA_FILES or not _is_passed_over(e.name)]
     sidecars = {entry.name: entry for entry in entries if entry.name.endswith(_SIDECAR_SUFFIXES)}
+    sidecars |= {entry.name: entry for entry in entries if entry.name in _PICASA_FILES}
     folder = Folder([], [])
     for entry in sorted(entries, key=lambda entry: entry.name):
         try:
@@ -112,7 +114,8 @@ def walk_folders(
     """Each folder's path below `root`, ending in a slash, and its files. "." is itself."""
     if os.path.isfile(root):
         with suppress(FileNotFoundError):
-            status, sidecars = root.stat(), {path.name: path for path in find_sidecars(root)}
+            beside = (*find_sidecars(root), *find_picasa_files(root.parent))
+            status, sidecars = root.stat(), {path.name: path for path in beside}
             yield "", [_found(".", status, _sidecar_ns(root.name, sidecars))]
     real_root, visited = os.path.join(os.path.realpath(root), ""), set()
     pending = [(str(root), "")] if os.path.isdir(root) else []
@@ -143,8 +146,8 @@ def _sidecar_names(name: str) -> Iterator[str]:
 
 
 def _sidecar_ns(name: str, sidecars: Mapping[str, os.DirEntry[str] | Path]) -> int:
-    stamp = 0
-    for each in _sidecar_names(name) if sidecars else ():
+    stamp, is_photo = 0, bool(sidecars) and media_type(name) == MediaType.PICTURE
+    for each in (*_sidecar_names(name), *_PICASA_FILES) if is_photo else ():
         if each in sidecars and sidecars[each].is_file():
             stamp = (31 * stamp + sidecars[each].stat().st_mtime_ns) % 2**63
     return stamp
@@ -154,6 +157,10 @@ def find_sidecars(photo: Path) -> list[Path]:
     found = filter(os.path.isfile, map(photo.with_name, _sidecar_names(photo.name)))
     # Where case does not matter, both endings name one file.
     return list({path.name.casefold(): path for path in reversed(list(found))}.values())[::-1]
+
+
+def find_picasa_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _PICASA_FILES if os.path.isfile(folder / name)]
 
 
 def check_readable(path: Path) -> None:

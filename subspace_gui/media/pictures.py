@@ -84,11 +84,6 @@ def _reduced(image: Image.Image, max_side: int) -> Image.Image:
     return small
 
 
-def read_orientation(path: Path) -> int:
-    with _opened(path) as image:
-        return _orientation(image)
-
-
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     _learn_heif()

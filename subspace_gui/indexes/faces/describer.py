@@ -16,7 +16,7 @@ from subspace_gui.indexes.describer import Describer
 from subspace_gui.indexes.faces.crops import Framing, Origin, framing_of
 from subspace_gui.indexes.index import describer_for
 from subspace_gui.media.pictures import Photo, crop, read_photo, shrink, thumbnail
-from subspace_gui.media.xmp import Region
+from subspace_gui.media.regions import Region
 
 _THUMBNAIL_SIDE = 176
 _THUMBNAIL_MARGIN = 0.2
@@ -139,7 +139,7 @@ def face_pieces(
     names: list[tuple[str, ...]] = [() for _ in faces]
     faces = list(faces)
     unnamed = [Region("", box) for box in named_boxes]
-    for name, box in (*_as_shown(regions, photo.orientation, faces), *unnamed):
+    for name, box in (*regions, *unnamed):
         position = boxes.same_face(box, np.array([face.box for face in faces]))
         if position is None and (face := describer.face_in(photo.picture, box)):
             position = len(faces)
@@ -158,15 +158,3 @@ def face_pieces(
         )
         for face, own in zip(faces, names, strict=True)
     ]
-
-
-def _as_shown(regions: Sequence[Region], orientation: int, faces: list[Face]) -> Sequence[Region]:
-    """Regions belong on the picture as it is stored, but some programs draw them on the upright
-    one, and nothing in the XMP tells for sure. The faces do."""
-    found = np.array([face.box for face in faces])
-    turned = [Region(name, boxes.upright(box, orientation)) for name, box in regions]
-
-    def fit(choice: Sequence[Region]) -> int:
-        return sum(boxes.same_face(box, found) is not None for _, box in choice)
-
-    return max(turned, regions, key=fit)

@@ -42,9 +42,10 @@ from subspace_gui.library import forgotten, namings, pieces, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.spaces import Space
+from subspace_gui.media.face_names import read_face_names
 from subspace_gui.media.files import MediaType, find_sidecars, media_type
 from subspace_gui.media.pictures import Photo, crop, read_photo, sample_photos
-from subspace_gui.media.xmp import read_regions
+from subspace_gui.media.regions import Canvas
 from subspace_gui.models.networks import FOLDER_VARIABLE
 
 _NO_FACE = "No face was found in it."
@@ -99,14 +100,13 @@ class Faces(Index):
         return Tracker(cast(FaceDescriber, recipe.describer))
 
     def read_photo(self, path: Path, photo: Photo, recipe: Recipe) -> Reading:
-        describer, problem = cast(FaceDescriber, recipe.describer), None
-        try:
-            regions = read_regions(photo.xmp, find_sidecars(path))
-        except UnreadableMedia as error:
-            regions, problem = [], str(error)
+        describer = cast(FaceDescriber, recipe.describer)
         faces = faces_in_photo(path, photo, describer, _origin(recipe))
-        found = face_pieces(photo, faces, describer, regions, recipe.named_boxes)
-        return Reading({describer.id: found}, problem)
+        detected = np.array([face.box for face in faces])
+        canvas = Canvas(photo.width, photo.height, photo.orientation, detected)
+        names = read_face_names(path, photo.xmp, find_sidecars(path), canvas)
+        found = face_pieces(photo, faces, describer, names.regions, recipe.named_boxes)
+        return Reading({describer.id: found}, " ".join(names.problems) or None)
 
     def store(self, db: Database, file: KnownFile, reading: Reading) -> None:
         kept = {
