@@ -50,6 +50,31 @@ def test_naming_groups_from_the_keyboard_and_retraining(qtbot, page):
     assert "100.0% before, 100.0% after" in page.gain.text()
 
 
+@pytest.mark.parametrize("where", ["pane", "dialog"])
+@pytest.mark.parametrize("how", ["keys", "click", "typed"])
+def test_choosing_a_completion_saves_the_completion(qtbot, page, where, how):
+    type_name(qtbot, page, "Annabelle")
+    page.list.select(1)
+    field = page.pane.name
+    if where == "dialog":
+        page.pane.faces.selectAll()
+        page.pane.name_faces.trigger()
+        field = page.findChild(NameDialog).name
+    field.setFocus()
+    QTest.keyClicks(field, "ann")
+    popup = field.completer().popup()
+    qtbot.waitUntil(popup.isVisible)
+    if how == "click":
+        user.click(popup.viewport(), popup.visualRect(popup.model().index(0, 0)).center())
+    else:
+        for key in [Qt.Key.Key_Down, Qt.Key.Key_Return] if how == "keys" else [Qt.Key.Key_Return]:
+            QTest.keyClick(popup, key)
+    expected = [("Annabelle", 7), ("ann", 6)] if how == "typed" else [("Annabelle", 13)]
+    assert [row for row in rows(qtbot, page) if row[0]] == expected
+    page.undo.trigger()
+    assert [row for row in rows(qtbot, page) if row[0]] == [("Annabelle", 7)]
+
+
 def test_splitting_merging_hiding_and_undoing(qtbot, page):
     user.click_tile(qtbot, page.pane.faces, 0)
     page.pane.split.trigger()

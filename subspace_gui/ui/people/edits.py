@@ -67,6 +67,11 @@ class Edits(QObject):
 class NameField(QLineEdit):
     """Offers the names that the library has."""
 
+    chosen = Signal()
+    """Enter was pressed, or an offered name was picked. Both at once send it twice."""
+    stepped = Signal(int)
+    """With 1 for the Down key and -1 for Up, unless they are moving through the offered names."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.setAccessibleName("Name")
@@ -76,6 +81,8 @@ class NameField(QLineEdit):
         completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
         completer.setFilterMode(Qt.MatchFlag.MatchContains)
         self.setCompleter(completer)
+        completer.activated.connect(self._choose)
+        self.returnPressed.connect(self.chosen)
         session.changed.connect(self._offer_names)
         self._offer_names()
 
@@ -90,16 +97,34 @@ class NameField(QLineEdit):
             return False
         return super().event(event)
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        # A shortcut would take these keys from the open list of names. An event does not.
+        if event.key() in (Qt.Key.Key_Down, Qt.Key.Key_Up):
+            self.stepped.emit(1 if event.key() == Qt.Key.Key_Down else -1)
+        else:
+            super().keyPressEvent(event)
+
+    def _choose(self, name: str) -> None:
+        self.setText(name)
+        self.chosen.emit()
+
     def _offer_names(self) -> None:
-        self._names.setStringList(self._session.status.labels)
+        # Setting the list anew would drop the user's place in it.
+        if self._names.stringList() != self._session.status.labels:
+            self._names.setStringList(self._session.status.labels)
 
 
 class NameDialog(Dialog):
     def __init__(self, session: Session, title: str, parent: QWidget) -> None:
         super().__init__(parent, title)
         self.name = NameField(session)
+        self.name.chosen.connect(self._accept_once)
         save = button("Name", self.accept, primary=True)
         buttons = row(STRETCH, button("Cancel", self.reject), save)
         self.setLayout(column(label(title, "title"), self.name, buttons, margin=22, gap=16))
         self.setMinimumWidth(360)
         self.name.setFocus()
+
+    def _accept_once(self) -> None:
+        if self.isVisible():
+            self.accept()

@@ -88,8 +88,7 @@ class PeoplePage(QWidget):
         self.list.selectionModel().selectionChanged.connect(self._show_selected)
         action(self.list, "Name", "tag", pane.name.setFocus, "Return")
         self.list.addActions([pane.merge, pane.find_all, pane.hide_person, pane.forget])
-        action(pane.name, "Next person", None, lambda: self._step(1), "Down")
-        action(pane.name, "Previous person", None, lambda: self._step(-1), "Up")
+        pane.name.stepped.connect(self._step)
         self._session.ended.connect(self._refresh)
         self._edits.made.connect(self._refresh)
 

@@ -99,7 +99,7 @@ class PersonPane(QWidget):
         self.name, self._title = NameField(session), ElidedLabel("title")
         self.name.setObjectName("name")
         self.name.setPlaceholderText("Who is this? Type a name")
-        self.name.returnPressed.connect(self.rename)
+        self.name.chosen.connect(self.rename)
         self.faces = FaceGrid(session.browser, thumbnails, "Faces")
         self.suggested = FaceGrid(session.browser, thumbnails, "Suggestions")
         self._count, self._question = ElidedLabel("muted"), ElidedLabel("strong")
@@ -203,7 +203,7 @@ class PersonPane(QWidget):
             return
         person, name = self._people[0], self.name.text().strip()
         if name != (person.name or "") and not self._is_renaming:
-            # Choosing from the list of names sends Return twice.
+            # Choosing from the list of names with Enter asks for this twice.
             self._is_renaming = True
             self.name.setModified(False)
             faces = count_of(len(person.face_ids), "face")
