@@ -37,4 +37,6 @@ def printable(name: str | Path) -> str:
 
 def clean_name(name: str) -> str:
     """A label or a person's name, however it was typed or saved."""
-    return unicodedata.normalize("NFC", " ".join(printable(name).replace("\0", "").split()))
+    # Not `printable`: a name may have letters that this computer's file names cannot.
+    text = name.encode(errors="surrogateescape").decode(errors="replace")
+    return unicodedata.normalize("NFC", " ".join(text.replace("\0", "").split()))
