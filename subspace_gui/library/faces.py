@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from subspace_gui.core.choices import FOLDER_LABELS
 from subspace_gui.core.rows import group_means, groups_of, rows_in
 from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
+from subspace_gui.library.roots import OUTER_FOLDER_LABELS
 from subspace_gui.library.spaces import Space
 
 if TYPE_CHECKING:
@@ -79,18 +81,20 @@ def _moments(
 
 
 def face_labels(db: Database, space_id: int) -> np.ndarray:
-    """Rows of item id, label id, and whether the label is certainly about a person.
+    """Rows of item id, label id, whether the label is meant for a person, and the id of the root
+    whose folder it is named after, or 0 if anything else gave it.
 
     An item's surest label comes first.
     """
     rows = db.execute(
-        "SELECT item_id, label_id, max(source != 'root' OR find = 'faces') FROM item_labels"
-        " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id WHERE space_id = ?"
+        "SELECT item_id, label_id, max(source != 'root' OR find = 'faces'),"
+        " min(iif(source = 'root' AND roots.labels IN (?2, ?3), roots.id, 0)) FROM item_labels"
+        " JOIN files ON files.id = file_id JOIN roots ON roots.id = root_id WHERE space_id = ?1"
         " GROUP BY item_id, label_id"
         " ORDER BY item_id, count(DISTINCT piece_id) DESC, min(source = 'root'), count(*) DESC",
-        (space_id,),
+        (space_id, FOLDER_LABELS.encode(), OUTER_FOLDER_LABELS.encode()),
     ).fetchall()
-    return np.array(rows, int).reshape(-1, 3)
+    return np.array(rows, int).reshape(-1, 4)
 
 
 def rejections(db: Database) -> np.ndarray:
