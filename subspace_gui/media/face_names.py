@@ -10,6 +10,7 @@ from typing import NamedTuple
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.wording import count_of
 from subspace_gui.media.files import describe_os_error
+from subspace_gui.media.folder_names import filing_names
 from subspace_gui.media.picasa import picasa_regions
 from subspace_gui.media.regions import Canvas, Region, is_among, overlay, turned
 from subspace_gui.media.xmp import Packet, mark
@@ -111,7 +112,12 @@ def regions_of(packet: Packet, canvas: Canvas) -> list[Region]:
         [Region(entry.name, entry.box) for entry in entries if entry.name and entry.box is not None]
         for entries in (packet.mwg_faces(), packet.microsoft_faces())
     )
-    return turned(overlay(*lists), turn_of(packet, canvas))
+    regions = overlay(*lists)
+    if packet.is_from_early_subspace():
+        # It took folders such as "2009" for people, and exported them.
+        filing = filing_names([name for name, _ in regions])
+        regions = [region for region in regions if region.name not in filing]
+    return turned(regions, turn_of(packet, canvas))
 
 
 def turn_of(packet: Packet, canvas: Canvas) -> int:

@@ -1,5 +1,9 @@
 """Label tables that have more than two columns, or broken quoting."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 
 from subspace_gui.core.errors import SubspaceError
@@ -58,3 +62,10 @@ def test_numbered_columns_all_give_labels(read):
 def test_a_table_that_could_be_misread_is_refused_with_the_cause(read, text, cause):
     with pytest.raises(SubspaceError, match=cause):
         read(text)
+
+
+def test_a_name_may_have_letters_that_file_names_cannot():
+    code = "from subspace_gui.core.wording import clean_name; print(ascii(clean_name('Zo\\xeb')))"
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=ascii_only, text=True)
+    assert printed.strip() == ascii("Zoë")

@@ -204,7 +204,8 @@ def test_a_sidecar_of_the_last_release_hides_nothing_and_is_made_afresh(
     library, photo, sidecar, index
 ):
     write_party(photo, OTHER_FIELDS, mwg(("Bo", MIDDLE)))
-    early = packet(mwg(("Ann", LEFT))).replace(b"<x:xmpmeta", b'<x:xmpmeta x:xmptk="Subspace"')
+    regions = mwg(("Ann", LEFT), ("2009", RIGHT))
+    early = packet(regions).replace(b"<x:xmpmeta", b'<x:xmpmeta x:xmptk="Subspace"')
     sidecar.write_bytes(early)
     index()
     assert names_by_place(library) == ["Ann", "Bo", None]

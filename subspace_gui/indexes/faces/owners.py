@@ -8,16 +8,20 @@ from subspace_gui.library import faces, labels
 from subspace_gui.library.database import Database
 from subspace_gui.library.faces import FaceTable
 from subspace_gui.library.spaces import Space
+from subspace_gui.media.folder_names import filing_names, is_archive
 
 
 def owners(db: Database, table: FaceTable) -> np.ndarray:
     """For each face, the id of the label that stands for its person, or 0.
 
-    Where scenes are indexed too, a folder may be called "Paris" as well as "Ann". Its name is a
-    person's only if its faces look alike.
+    A folder called "2009" is nobody. Beside such folders, or where scenes are indexed too, one may
+    be called "Paris" as well as "Ann". Its name is then a person's only if its faces look alike.
     """
     labelled = faces.face_labels(db, table.space.id)
-    item_ids, label_ids, is_person = labelled[np.isin(labelled[:, 0], table.item_ids)].T
+    item_ids, label_ids, is_person, root_ids = labelled[np.isin(labelled[:, 0], table.item_ids)].T
+    is_filing, is_in_archive = _by_folder_names(db, label_ids, root_ids)
+    is_person[is_in_archive] = False
+    item_ids, label_ids, is_person = (each[~is_filing] for each in (item_ids, label_ids, is_person))
     rows = table.rows_of(item_ids)
     if (doubtful := is_person == 0).any():
         least = face_describer_for(table.space.describer).same_person_cosine
@@ -29,6 +33,20 @@ def owners(db: Database, table: FaceTable) -> np.ndarray:
     found = np.zeros(len(table.item_ids), int)
     found[rows] = label_ids[is_person > 0][firsts]
     return found
+
+
+def _by_folder_names(
+    db: Database, label_ids: np.ndarray, root_ids: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each, whether its folder has a filing name, and whether its root is an archive."""
+    is_filing, is_in_archive = np.zeros((2, len(label_ids)), bool)
+    known = labels.all_labels(db) if root_ids.any() else {}
+    for root_id in np.unique(root_ids[root_ids > 0]):
+        in_root = root_ids == root_id
+        ids = {known[id_][0] or "": id_ for id_ in np.unique(label_ids[in_root]).tolist()}
+        is_filing[in_root] = np.isin(label_ids[in_root], [ids[name] for name in filing_names(ids)])
+        is_in_archive[in_root] = is_archive(ids)
+    return is_filing, is_in_archive
 
 
 def named_faces(db: Database, space: Space) -> dict[int, list[int]]:
