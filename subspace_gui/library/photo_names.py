@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from subspace_gui.core.choices import FACES
 from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path
@@ -19,6 +20,8 @@ class PhotoFile(NamedTuple):
     size: int
     modified_ns: int
     offline: bool
+    is_read: bool
+    """False between a scan that found it changed and the reading of its faces."""
 
 
 @dataclass
@@ -34,9 +37,10 @@ class NamedFace:
 
 def photo_files(db: Database, root_id: int) -> list[PhotoFile]:
     rows = db.execute(
-        "SELECT files.id, roots.path, files.path, size, modified_ns, offline FROM files"
+        "SELECT files.id, roots.path, files.path, size, modified_ns, offline,"
+        " EXISTS (SELECT * FROM readings WHERE file_id = files.id AND index_name = ?) FROM files"
         " JOIN roots ON roots.id = root_id WHERE root_id = ? ORDER BY files.path",
-        (root_id,),
+        (FACES, root_id),
     )
     files = (PhotoFile(id_, absolute_path(top, path), *facts) for id_, top, path, *facts in rows)
     return [file for file in files if media_type(file.path) == MediaType.PICTURE]
@@ -46,7 +50,7 @@ def faces_in_photo(db: Database, file_id: int) -> dict[int, NamedFace]:
     """By piece id. Labels from folders and tables are left out, as they may not be people."""
     rows = db.execute(
         "SELECT piece_id, boxes FROM pieces CROSS JOIN frames ON piece_id = pieces.id"
-        " WHERE file_id = ? AND boxes IS NOT NULL ORDER BY piece_id",
+        " WHERE file_id = ? AND boxes IS NOT NULL AND item_id IS NOT NULL ORDER BY piece_id",
         (file_id,),
     ).fetchall()
     faces = {piece_id: NamedFace(blobs.unpack_boxes(boxes)[0]) for piece_id, boxes in rows}

@@ -85,7 +85,8 @@ def _write_sidecars(db: Database, names: dict[int, str], folder: Path) -> Task[E
         earlier = list(filter(sidecars.has_our_names, find_sidecars(place))) if place else []
         try:
             if photo.offline and not has_news:
-                if place != photo.path and photo.path not in online:
+                # Beside a picture, it may be that picture's own.
+                if place and not place.exists() and photo.path not in online:
                     _discard(earlier)
             elif has_news or earlier:
                 targets = _targets(photo.path, place, stems) if has_news and place else earlier
@@ -126,7 +127,8 @@ def _save(
     # Another memory card may have put another photo at its path.
     if file.offline or not file.path.is_file():
         raise UnreadableMedia("It is offline.")
-    if ((status := file.path.stat()).st_size, status.st_mtime_ns) != (file.size, file.modified_ns):
+    status = file.path.stat()
+    if not file.is_read or (status.st_size, status.st_mtime_ns) != (file.size, file.modified_ns):
         raise UnreadableMedia("It has changed since it was read. Rescan, and export again.")
     photo = read_photo(file.path, _GLANCE_SIDE)
     if place != file.path and place.exists() and not _is_copy(place, photo):

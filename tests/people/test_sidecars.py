@@ -2,12 +2,14 @@
 
 import os
 import shutil
+from unittest import mock
 
 import pytest
 
 from subspace_gui import Library
 from subspace_gui.core import boxes
 from subspace_gui.core.errors import SubspaceError
+from subspace_gui.indexing import store
 from tests.made_xmp import (
     AS_ELEMENTS,
     LEFT,
@@ -324,4 +326,28 @@ def test_a_photo_that_was_replaced_since_the_scan_gets_no_names(
     name(LEFT, "Ann")
     shutil.copy(write_party(tmp_path / "b.jpg", seed=51), photo)
     assert "Rescan" in library.export_names(photo.parent).skipped[0]
+
+    def cancel(*_):
+        raise KeyboardInterrupt
+
+    with mock.patch.object(store, "run_in_workers", cancel), pytest.raises(KeyboardInterrupt):
+        index()
+    assert "Rescan" in library.export_names(photo.parent).skipped[0]
+    assert sidecars_in(tmp_path) == {}
+
+
+def test_an_offline_photo_gets_no_sidecar_and_keeps_no_forgotten_name(
+    library, photo, index, name, tmp_path
+):
+    write_party(photo)
+    index()
+    name(LEFT, "Ann")
+    library.export_names(tmp_path / "out")
+    photo.unlink()
+    index()
+    assert "offline" in library.export_names(tmp_path / "other").skipped[0]
+    assert sidecars_in(tmp_path) == {"out/a.jpg.xmp": ["Ann"]}
+    library.forget("Ann")
+    with pytest.raises(SubspaceError, match="No face"):
+        library.export_names(tmp_path / "out")
     assert sidecars_in(tmp_path) == {}
