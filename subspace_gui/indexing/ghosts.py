@@ -7,7 +7,7 @@ drive is there, and even then its picture keeps its decisions.
 import os
 from collections import defaultdict
 
-from subspace_gui.indexing.versions import is_edit
+from subspace_gui.indexing.versions import is_edit, part_shown
 from subspace_gui.library import face_decisions, files, labels, marks, pictures, readings
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Dropped, KnownFile
@@ -46,7 +46,10 @@ def _keeps_out(db: Database, gone: KnownFile, here: KnownFile) -> bool:
     has_just_come = here.id > gone.id and here.since == gone.since
     if gone.dropped != Dropped.REMOVED or not has_just_come:
         return False
-    return gone.picture_id == here.picture_id or is_edit(db, gone, here)
+    if gone.picture_id != here.picture_id:
+        return is_edit(db, gone, here)
+    # Under another name, it may as well be a copy of a file that was not removed.
+    return gone.path.stem == here.path.stem or len(files.of_pictures(db, [here.picture_id])) == 1
 
 
 class _Judge:
@@ -87,8 +90,7 @@ class _Judge:
 def _drop(db: Database, gone: KnownFile, here: KnownFile) -> None:
     is_same_picture = gone.picture_id == here.picture_id
     if not is_same_picture and not gone.dropped and is_edit(db, gone, here):
-        is_uncropped = (gone.width, gone.height, gone.turn) == (here.width, here.height, here.turn)
-        marks.copy_marks(db, gone.picture_id, here.picture_id, on_faces=is_uncropped)
+        marks.copy_marks(db, gone, here, part_shown(db, gone, here))
     is_needless = gone.dropped or (is_same_picture and gone.path == here.path)
     if is_needless or not pictures.is_decided(db, gone.picture_id):
         files.delete(db, [gone.id])

@@ -158,9 +158,10 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         readings.set_problem(db, job.file.id, reading.problem if job.recipes else job.file.problem)
         files.distrust(db, job.file.id)
         return False
-    file = versions.identify(db, job.file, reading, fingerprint)
+    # Its picture may have been merged with another since the job was made.
+    (before,) = files.with_ids(db, [job.file.id])
+    file = versions.identify(db, before, reading, fingerprint)
     if not job.recipes:
-        namings.attach(db, file.id)
         return False
     for recipe in job.recipes:
         recipe.index.store(db, file, reading)
@@ -173,8 +174,8 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         # Freeing a huge file's pieces all at once would hold up the window's thread.
         while found:
             found.pop()
-    if file.picture_id == job.file.picture_id:
-        if job.file.fingerprint is None:
+    if file.picture_id == before.picture_id:
+        if before.fingerprint is None:
             versions.follow_faces(db, file)
         return False
     if has_missed := namings.has_undetected_name(db, file.id):

@@ -16,7 +16,7 @@ from subspace_gui.library import face_decisions, files, forgotten, pictures, pie
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.pictures import Look, Sighting
-from subspace_gui.media.identity import crop_between, is_retoned, turn_between, turned
+from subspace_gui.media.identity import find_part, is_retoned, turn_between, turned
 
 _MOST_COMPARED_FRAMES = 256
 
@@ -27,24 +27,39 @@ def identify(db: Database, file: KnownFile, reading: Reading, fingerprint: bytes
     """Record the file's fingerprint and picture, before anything else is stored of it."""
     look = _look_in(reading)
     seen = own = Sighting(file.picture_id, file.turn)
-    # A file from an older library may have decisions before it has a fingerprint of this kind.
-    if file.fingerprint != fingerprint and not pictures.is_decided(db, file.picture_id):
+    if file.fingerprint is None:
         seen = (
             pictures.with_digest(db, fingerprint)
             or pictures.with_digest(db, reading.frames_digest)
             or (look and _with_look(db, look, reading))
             or own
         )
+    else:
+        seen = _join_copy(db, own, fingerprint)
     pictures.set_picture(db, file.id, seen, fingerprint, reading.frames_digest)
     if look and seen.turn == 1 and not pictures.look(db, seen.picture_id):
         pictures.set_look(db, seen.picture_id, look)
         forgotten.blur_faces(db, seen.picture_id)
-    if seen == own and file.fingerprint is None and reading.width:
+    if seen == own and file.fingerprint is None:
+        file = file._replace(width=reading.width, height=reading.height)
+        file = file._replace(duration=reading.duration, taken_at=reading.taken_at)
         for earlier in files.displaced_by(db, file):
             if forgotten.has_any(db, earlier.picture_id):
-                _go_on_forgetting(db, earlier, file, reading)
+                _go_on_forgetting(db, earlier, file, reading.pieces)
     forgotten.unlabel(db, [file.id])
     return file._replace(picture_id=seen.picture_id, turn=seen.turn, fingerprint=fingerprint)
+
+
+def _join_copy(db: Database, own: Sighting, fingerprint: bytes) -> Sighting:
+    """In an older library, each copy of a file was a picture of its own."""
+    twin = pictures.with_digest(db, fingerprint)
+    if not twin or twin == own or twin.turn != own.turn:
+        return own
+    if not face_decisions.agree(db, own.picture_id, twin.picture_id):
+        return own
+    pictures.merge(db, own.picture_id, twin.picture_id)
+    face_decisions.attach_all(db, [twin.picture_id])
+    return twin
 
 
 def _look_in(reading: Reading) -> Look | None:
@@ -76,21 +91,33 @@ def _has_other_faces(db: Database, file: KnownFile, others: Pieces) -> bool:
     return False
 
 
-def _go_on_forgetting(db: Database, earlier: KnownFile, file: KnownFile, reading: Reading) -> None:
+def _go_on_forgetting(db: Database, earlier: KnownFile, file: KnownFile, found: Pieces) -> None:
     """Nothing is kept of how a forgotten face looked, so the rest of the picture has to tell."""
-    known, look = _look_of(db, earlier), _look_in(reading)
-    is_another_shot = _are_from_other_times(earlier.taken_at, reading.taken_at)
-    if known and look:
-        part = None if is_another_shot else crop_between(*known, *look)
-    else:
-        # A video has no look, nor has a photo that was last read into an older library.
-        is_as_long = abs((earlier.duration or 0) - (reading.duration or 0)) < 0.1
-        is_as_large = (earlier.width, earlier.height) == (reading.width, reading.height)
-        is_overwritten = is_as_long and is_as_large and not files.went_with_its_folder(db, earlier)
-        is_same = is_overwritten or _holds(db, earlier, reading.pieces)
-        part = WHOLE_PICTURE if is_same and not is_another_shot else None
-    if part is not None:
+    if _are_from_other_times(earlier.taken_at, file.taken_at):
+        return
+    part = part_shown(db, earlier, file)
+    # A video has no look, nor has a photo that was last read into an older library.
+    if not pictures.look(db, earlier.picture_id):
+        is_as_long = abs((earlier.duration or 0) - (file.duration or 0)) < 0.1
+        is_overwritten = not files.went_with_its_folder(db, earlier)
+        if (is_as_long and is_overwritten and part is not None) or _holds(db, earlier, found):
+            forgotten.inherit(db, earlier, file.picture_id, WHOLE_PICTURE)
+    elif part is not None:
         forgotten.inherit(db, earlier, file.picture_id, part)
+
+
+def part_shown(db: Database, earlier: KnownFile, file: KnownFile) -> np.ndarray | None:
+    """If the file is a crop or retouch of the earlier one, the box that it shows of that."""
+    if not (earlier.width and earlier.height and file.width and file.height):
+        return None
+    share = np.array([file.width / earlier.width, file.height / earlier.height])
+    known, look = _look_of(db, earlier), _look_of(db, file)
+    if known is None or look is None:
+        return WHOLE_PICTURE if np.all(share == 1) else None
+    # A crop keeps the size of the pixels. Anything else is taken to keep as much as fits.
+    shares = [share] if share.max() <= 1 else []
+    parts = (find_part(known, look, each) for each in (*shares, share / share.max()))
+    return next((part for part in parts if part is not None), None)
 
 
 def follow_faces(db: Database, file: KnownFile) -> None:
@@ -115,11 +142,13 @@ def is_edit(db: Database, earlier: KnownFile, file: KnownFile) -> bool:
         return False
     known, look = _look_of(db, earlier), _look_of(db, file)
     found = {key: list(own.values()) for key, own in pieces.stored_pieces(db, file.id).items()}
-    if known and look:
-        if is_retoned(known.cells, look.cells):
+    if known is not None and look is not None:
+        if is_retoned(known, look):
             return not _has_other_faces(db, earlier, found)
-        # Without dates, two shots from a tripod could pass for a photo and its crop.
-        if earlier.taken_at and file.taken_at and crop_between(*known, *look) is not None:
+        # Two shots from a tripod are alike too, but have one size, and not one date.
+        is_resized = (earlier.width, earlier.height) != (file.width, file.height)
+        is_as_old = bool(earlier.taken_at and file.taken_at)
+        if (is_resized or is_as_old) and part_shown(db, earlier, file) is not None:
             return True
     return _holds(db, earlier, found)
 
@@ -148,7 +177,7 @@ def _are_from_other_times(first: float | None, second: float | None) -> bool:
     return bool(first and second and (abs(first - second) > 26 * 3600 or (first - second) % 900))
 
 
-def _look_of(db: Database, file: KnownFile) -> Look | None:
+def _look_of(db: Database, file: KnownFile) -> np.ndarray | None:
     """Turned as the file shows it."""
     look = pictures.look(db, file.picture_id)
-    return look and Look(turned(look.cells, file.turn), look.aspect ** (-1 if file.turn > 4 else 1))
+    return turned(look.cells, file.turn) if look else None

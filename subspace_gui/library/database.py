@@ -23,6 +23,8 @@ class Database(sqlite3.Connection):
     """A connection that knows its library's folder."""
 
     folder: Path
+    is_copy = False
+    """Whether it is to a temporary copy of the library, which is not to be changed."""
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -71,7 +73,7 @@ class Database(sqlite3.Connection):
         Returns whether they are gone. They stay for as long as another connection is reading
         the library as it was, and this does not wait for that.
         """
-        if (request := self.setting(_WIPE_DUE)) is None:
+        if self.is_copy or (request := self.setting(_WIPE_DUE)) is None:
             return True
         for backup in self.folder.glob(BACKUP_NAME.format("*")):
             backup.unlink(missing_ok=True)

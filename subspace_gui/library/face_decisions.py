@@ -39,7 +39,7 @@ def decide(db: Database, pins: Sequence[Pin], label_id: int, *, applies: bool) -
         " GROUP BY value HAVING count(*) > 1",
         (blobs.id_list({pin.picture_id for pin in pins}),),
     )
-    _attach_all(db, [picture_id for (picture_id,) in shared])
+    attach_all(db, [picture_id for (picture_id,) in shared])
 
 
 def move_decisions(db: Database, old_label: int, new_label: int) -> None:
@@ -72,6 +72,13 @@ def decided_pieces(db: Database, file_id: int) -> set[int]:
         "SELECT piece_id FROM namings WHERE file_id = ? AND source = 'user' AND piece_id NOTNULL"
     )
     return {piece_id for (piece_id,) in db.execute(query, (file_id,))}
+
+
+def agree(db: Database, first_id: int, second_id: int) -> bool:
+    """Whether all that was decided about one of two pictures was decided about the other too."""
+    query = "SELECT time, box, label_id, applies FROM face_decisions WHERE picture_id = ?"
+    first, second = (set(db.execute(query, (each,))) for each in (first_id, second_id))
+    return first <= second or second <= first
 
 
 def copy_decisions(db: Database, new_pieces: Mapping[int, int]) -> None:
@@ -128,10 +135,10 @@ def restore_decisions(db: Database, earlier: Decisions) -> None:
         " WHERE picture_id = ?1 AND dropped IS NOT 'removed' LIMIT 1",
         [(*row[:3], now[row[3]], row[4]) for row in earlier.rows],
     )
-    _attach_all(db, {row[0] for row in earlier.rows})
+    attach_all(db, {row[0] for row in earlier.rows})
     labels.drop_unused(db)
 
 
-def _attach_all(db: Database, picture_ids: Iterable[int]) -> None:
+def attach_all(db: Database, picture_ids: Iterable[int]) -> None:
     for file in files.of_pictures(db, picture_ids):
         namings.attach(db, file.id)

@@ -6,10 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from subspace_gui.core.boxes import centre
 from subspace_gui.core.records import Piece
 from subspace_gui.library import files, labels, pictures
-from subspace_gui.library.blobs import id_list, pack_boxes, unpack_boxes
+from subspace_gui.library.blobs import id_list, unpack_boxes
 from subspace_gui.library.database import Database
 from subspace_gui.library.face_decisions import check_current
 from subspace_gui.library.files import KnownFile
@@ -18,6 +17,7 @@ from subspace_gui.library.pins import (
     TimeAndBox,
     find_pinned,
     in_file,
+    in_part,
     pinned_pieces,
     pins_of,
     pins_of_namings,
@@ -153,11 +153,7 @@ def inherit(db: Database, original: KnownFile, picture_id: int, part: np.ndarray
     """For a picture that shows the box `part` of what the original file showed."""
     query = "SELECT kind, time, box FROM forgotten WHERE picture_id = ?"
     for kind, time, box in db.execute(query, (original.picture_id,)).fetchall():
-        if box is not None:
-            shown = unpack_boxes(in_file(box, original.turn))[0]
-            moved = (shown - [*part[:2], 0, 0]) / np.tile(part[2:], 2)
-            if np.any(np.abs(centre(moved) - 0.5) > 0.5 + moved[2:] / 2):
-                continue
-            box = pack_boxes(moved)
-        _keep_out(db, kind, [(picture_id, time, box)])
+        moved = box and in_part(in_file(box, original.turn), part)
+        if box is None or moved:
+            _keep_out(db, kind, [(picture_id, time, moved)])
     blur_faces(db, picture_id)

@@ -8,7 +8,9 @@ from subspace_gui.core.boxes import as_stored, centre
 from subspace_gui.core.records import Kind
 from subspace_gui.library.blobs import pack_boxes, unpack_boxes
 from subspace_gui.library.database import Database
+from subspace_gui.library.files import KnownFile
 from subspace_gui.library.items import Item
+from subspace_gui.library.pins import in_file, in_part
 
 
 def any_marks(db: Database) -> bool:
@@ -33,13 +35,14 @@ def set_mark(db: Database, query_keys: Sequence[str], item: Item, is_right: bool
         )
 
 
-def copy_marks(db: Database, original_id: int, picture_id: int, *, on_faces: bool) -> None:
-    """To an edited picture. Those on faces hold only if the faces are where they were."""
-    db.execute(
-        "INSERT INTO marks SELECT query, ?, array_row, time, box, is_right FROM marks"
-        " WHERE picture_id = ? AND (? OR box IS NULL)",
-        (picture_id, original_id, on_faces),
-    )
+def copy_marks(db: Database, original: KnownFile, edit: KnownFile, part: np.ndarray | None) -> None:
+    """`part` is the box that the edit shows of the original. Marks on faces need it."""
+    query = "SELECT query, array_row, time, box, is_right FROM marks WHERE picture_id = ?"
+    for key, row, time, box, is_right in db.execute(query, (original.picture_id,)).fetchall():
+        moved = None if box is None or part is None else in_part(in_file(box, original.turn), part)
+        if box is None or (moved and edit.turn == 1):
+            mark = key, edit.picture_id, row, time, moved, is_right
+            db.execute("INSERT INTO marks VALUES (?, ?, ?, ?, ?, ?)", mark)
 
 
 def _matching(

@@ -32,11 +32,14 @@ def connect(folder: Path, *, create: bool = False) -> Database:
             _create(folder, create)
         _refuse_links(folder)
         db = _open(folder)
-        upgrade(db, MIGRATIONS)
+        try:
+            upgrade(db, MIGRATIONS)
+        except (OSError, sqlite3.OperationalError):
+            db = _upgraded_copy(db)
         db.executescript(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;"
             "PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY;"
-            f"{ITEM_LABELS}; {DECIDED_PICTURES}"
+            f"{ITEM_LABELS}; {DECIDED_PICTURES}; PRAGMA query_only = {db.is_copy}"
         )
         # On a full disk, searching must go on.
         with suppress(OSError, sqlite3.OperationalError):
@@ -78,6 +81,16 @@ def _open(folder: Path) -> Database:
 
 
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR_SHM", "SQLITE_READONLY", "SQLITE_CANTOPEN")
+
+
+def _upgraded_copy(db: Database) -> Database:
+    """To search an older library whose disk is full or read-only. It lasts until it is closed."""
+    copy = sqlite3.connect("", isolation_level=None, factory=Database)
+    copy.folder, copy.is_copy = db.folder, True
+    db.backup(copy)
+    db.close()
+    _migrate(copy, MIGRATIONS, _checked_version(copy, MIGRATIONS))
+    return copy
 
 
 def _create(folder: Path, create: bool) -> None:

@@ -39,7 +39,8 @@ def photo_files(db: Database, root_id: int) -> list[PhotoFile]:
     rows = db.execute(
         "SELECT files.id, roots.path, files.path, size, modified_ns, offline,"
         " EXISTS (SELECT * FROM readings WHERE file_id = files.id AND index_name = ?) FROM files"
-        " JOIN roots ON roots.id = root_id WHERE root_id = ? ORDER BY files.path",
+        " JOIN roots ON roots.id = root_id WHERE root_id = ? AND dropped IS NOT 'removed'"
+        " ORDER BY files.path",
         (FACES, root_id),
     )
     files = (PhotoFile(id_, absolute_path(top, path), *facts) for id_, top, path, *facts in rows)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from subspace_gui.core.records import Kind
 from subspace_gui.library.database import Database
 from subspace_gui.media.identity import COARSEST_SIDE, coarser
 
@@ -38,6 +39,14 @@ def set_picture(
     db.execute(update, (*seen, fingerprint, file_id))
     rows = [(digest, *seen) for digest in (fingerprint, frames_digest) if digest]
     db.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?, ?)", rows)
+
+
+def merge(db: Database, old_id: int, new_id: int) -> None:
+    for table in ("files", "digests", "face_decisions", "marks", "forgotten"):
+        db.execute(f"UPDATE {table} SET picture_id = ? WHERE picture_id = ?", (new_id, old_id))
+    # The key of a query that is an item has its kind and its picture's id.
+    keys = [(f"{kind} {old_id} ", f"{kind} {new_id} ") for kind in Kind]
+    db.executemany("UPDATE marks SET query = replace(query, ?1, ?2) WHERE instr(query, ?1)", keys)
 
 
 def is_decided(db: Database, picture_id: int) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from subspace_gui.core.boxes import as_stored, same_face, upright
+from subspace_gui.core.boxes import as_stored, clipped, same_face, upright
 from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
 
@@ -38,6 +38,12 @@ class Pin(NamedTuple):
 def in_file(box: bytes, turn: int) -> bytes:
     """Where a box in a picture is in a file that shows the picture turned."""
     return blobs.pack_boxes(upright(blobs.unpack_boxes(box)[0], turn))
+
+
+def in_part(box: bytes, part: np.ndarray) -> bytes | None:
+    """Where a box is once its picture is cropped to `part`. None if it is cropped away."""
+    moved = (blobs.unpack_boxes(box)[0] - [*part[:2], 0, 0]) / np.tile(part[2:], 2)
+    return blobs.pack_boxes(moved) if clipped(moved)[2:].all() else None
 
 
 def pins_of(db: Database, item_ids: Iterable[int]) -> list[Pin]:

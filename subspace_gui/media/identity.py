@@ -23,8 +23,7 @@ FINGERPRINT_BYTES = 32
 _SAMPLES, _SAMPLE_BYTES = 64, 65536
 # In grey levels. Saving a JPEG again changes a cell by less; the next shot of a burst by more.
 _LARGEST_DIFFERENCE = 6
-_SMALLEST_CROP = 0.4
-_CROP_CORRELATION = 0.93
+_PART_CORRELATION = 0.9
 
 
 def is_sampled(size: int, is_video: bool) -> bool:
@@ -91,28 +90,20 @@ def turn_between(
     return best if best and differences[best].max() <= allowed else None
 
 
-def crop_between(
-    known: np.ndarray, known_aspect: float, look: np.ndarray, aspect: float
-) -> np.ndarray | None:
-    """The box in the known photo that the other seems to show, whatever was done to its tones.
+def find_part(known: np.ndarray, look: np.ndarray, share: np.ndarray) -> np.ndarray | None:
+    """The box in the known photo that the other shows, given its `share` of the width and height.
 
     Looks are too small to be sure, so ask only about photos that are related in another way.
     """
-    # Enlarged, so that the crop can be placed to a fraction of a cell.
+    # Enlarged, so that the part can be placed to a fraction of a cell.
     side = 2 * LOOK_SIDE
     whole = cv2.resize(known, (side, side), interpolation=cv2.INTER_CUBIC)
-    largest = np.minimum([aspect / known_aspect, known_aspect / aspect], 1)
-    best, found = _CROP_CORRELATION, None
-    for scale in np.geomspace(1, _SMALLEST_CROP, 32):
-        size = np.maximum(np.round(scale * largest * side), 2).astype(int)
-        cells = np.maximum(size * len(known) // side, 2)
-        as_sharp = cv2.resize(look, tuple(cells), interpolation=cv2.INTER_AREA)
-        part = cv2.resize(as_sharp, tuple(size), interpolation=cv2.INTER_CUBIC)
-        scores = cv2.matchTemplate(whole, part, cv2.TM_CCOEFF_NORMED)
-        _, score, _, corner = cv2.minMaxLoc(scores)
-        if score > best and part.std():
-            best, found = score, np.array([*corner, *size], np.float32) / side
-    return found
+    cells, size = (np.maximum(np.round(share * n), 2).astype(int) for n in (len(known), side))
+    as_sharp = cv2.resize(look, tuple(cells), interpolation=cv2.INTER_AREA)
+    part = cv2.resize(as_sharp, tuple(size), interpolation=cv2.INTER_CUBIC)
+    _, score, _, corner = cv2.minMaxLoc(cv2.matchTemplate(whole, part, cv2.TM_CCOEFF_NORMED))
+    is_found = score >= _PART_CORRELATION and part.std() > 0
+    return np.array([*np.divide(corner, side), *share], np.float32) if is_found else None
 
 
 def is_retoned(known: np.ndarray, look: np.ndarray) -> bool:

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from subspace_gui import Library
+from subspace_gui.indexes.scenes.builtin import SceneBuiltin
 from subspace_gui.library.blobs import unpack_vectors
 from subspace_gui.media.pictures import crop
 from tests import edited_photos as edits
@@ -59,8 +60,8 @@ class Household(RuleBasedStateMachine):
         super().__init__()
         self.top = Path(tempfile.mkdtemp()).resolve()
         self.library = Library(self.top / "library")
-        self.files, self.saved, self.ever_marked = {}, 0, set()
-        self.query = write_picture(self.top / "query.png", draw_photo(99, []))
+        self.files, self.saved, self.ever_marked, self.ever_removed = {}, 0, set(), set()
+        np.save(self.top / "query.npy", np.ones(SceneBuiltin.id.n_features))
         for folder in ("home/inner", "card", "spare card", "away", "trash"):
             (self.top / folder).mkdir(parents=True)
 
@@ -122,11 +123,10 @@ class Household(RuleBasedStateMachine):
     def copy(self, number, place, how):
         path = self.pick(number)
         if (new := self.at(place, path.suffix)) != path:
-            old = self.files.get(how(path, new))
-            self.files[new] = copy.deepcopy(self.files[path]).changed()
-            # Putting a photo back over a removed file of that photo changes nothing.
-            if old and old.is_out is not False:
-                self.files[new].is_out = None
+            self.files[how(path, new)] = file = copy.deepcopy(self.files[path]).changed()
+            # It may pass for a removed file of that photo.
+            if file.photo in self.ever_removed:
+                file.is_out = None
 
     @precondition(mounted)
     @rule(first=picks, second=picks)
@@ -220,7 +220,7 @@ class Household(RuleBasedStateMachine):
         """The hits for one query, and their marks."""
         if not self.library.status().items["scenes"]:
             return None, []
-        results = self.library.query(self.query, index="scenes", top=200)
+        results = self.library.query(self.top / "query.npy", index="scenes", top=200)
         return results, list(zip(results.hits, self.library.marks(results), strict=True))
 
     @precondition(mounted)
@@ -243,6 +243,7 @@ class Household(RuleBasedStateMachine):
         if (removed := self.files[path := self.pick(number)]).is_out is False:
             self.library.remove(path)
             removed.is_out = True
+            self.ever_removed.add(removed.photo)
             self.let_go(removed)
             # The library cannot spare a decision for the sake of a file that it does not know.
             for file in self.files.values():
@@ -284,7 +285,7 @@ class Household(RuleBasedStateMachine):
 TestHousehold = Household.TestCase
 # Shrinking a failure would take many minutes.
 TestHousehold.settings = settings(
-    max_examples=int(os.environ.get("HOUSEHOLDS", 40)),
+    max_examples=int(os.environ.get("HOUSEHOLDS", 60)),
     stateful_step_count=25,
     phases=[Phase.generate],
 )

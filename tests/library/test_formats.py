@@ -1,22 +1,23 @@
 """A library of each released format must open whole. Its media is missing, as on a new computer."""
 
-import zipfile
+import errno
+import shutil
 from pathlib import Path
 
 import pytest
 
-from subspace_gui import Library
-from subspace_gui.library import marks, pieces
+from subspace_gui import Library, SubspaceError
+from subspace_gui.library import marks, opening, pieces
 from subspace_gui.library.opening import connect
+from tests import edited_photos as edits
 from tests.made_media import face_crop, still, write_picture
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_released_library_opens_whole(tmp_path, version):
-    with zipfile.ZipFile(
-        Path(__file__).parents[1] / "fixtures" / f"format-{version}.zip"
-    ) as archive:
-        archive.extractall(tmp_path / "library")
+    shutil.unpack_archive(FIXTURES / f"format-{version}.zip", tmp_path / "library")
     with Library(tmp_path / "library", create=False) as library:
         library.index()
         status = library.status()
@@ -40,3 +41,43 @@ def test_a_released_library_opens_whole(tmp_path, version):
     assert pieces.thumbnail(db, scene.item.piece_id)
     assert marks.marks_for(db, ["a query"], [scene.item]) == {scene.item.id: True}
     db.close()
+
+
+def people(library):
+    return {
+        group.name: sorted(f"{face.path.parent.name}/{face.path.stem}" for face in group.faces)
+        for group in library.people()
+    }
+
+
+def test_names_and_forgetting_of_format_2_come_to_belong_to_pictures(tmp_path):
+    """In it, ann/0 is Zoë, ann/1 is ZOË, bo/1 is not bo, and cy is forgotten."""
+    shutil.unpack_archive(FIXTURES / "format-2-names.zip", tmp_path)
+    media = tmp_path / "media"
+    with Library(tmp_path / "library", create=False) as library:
+        others = {"bo": ["bo/0"], None: ["bo/1"]}
+        assert people(library) == {"Zoë": ["ann/0", "ann/1"], "ann": ["ann/copy"], **others}
+        assert library.relocate("/unplugged/media", media).files_read == 0
+        assert people(library) == {"Zoë": ["ann/0", "ann/1", "ann/copy"], **others}
+        edits.rated(media / "ann/0.png", media / "ann/rated.png")
+        edits.rated(media / "cy/0.png", media / "cy/rated.png")
+        assert library.index(train=False).files_read == 2
+        assert people(library) == {"Zoë": ["ann/1", "ann/copy", "ann/rated"], **others}
+        assert (library.status().offline, "cy" in library.status().labels) == (0, False)
+
+
+def test_an_older_library_on_a_read_only_disk_can_be_searched(tmp_path, monkeypatch):
+    shutil.unpack_archive(FIXTURES / "format-2.zip", tmp_path / "library")
+    before = (tmp_path / "library/library.sqlite").read_bytes()
+
+    def refuse(path):
+        # Permissions would not stop the superuser, as whom tests often run.
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(opening, "private_file", refuse)
+    with Library(tmp_path / "library", create=False) as library:
+        face = write_picture(tmp_path / "face.png", face_crop(1, 9))
+        assert library.query(face, index="faces").hits[0].label == "person1"
+        with pytest.raises(SubspaceError, match="cannot be written to"):
+            library.rename("person1", "Bo")
+    assert (tmp_path / "library/library.sqlite").read_bytes() == before

@@ -332,7 +332,7 @@ def test_a_photo_that_was_replaced_since_the_scan_gets_no_names(
 
     with mock.patch.object(store, "run_in_workers", cancel), pytest.raises(KeyboardInterrupt):
         index()
-    assert "Rescan" in library.export_names(photo.parent).skipped[0]
+    assert "offline" in library.export_names(photo.parent).skipped[0]
     assert sidecars_in(tmp_path) == {}
 
 
