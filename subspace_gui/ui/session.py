@@ -106,7 +106,10 @@ class Session(QObject):
         self.write(lambda library: library.update(request), index_summary)
 
     def catch_up(
-        self, roots: Sequence[Path] = (), if_busy: Callable[[Sequence[Path]], object] | None = None
+        self,
+        roots: Sequence[Path] = (),
+        if_busy: Callable[[Sequence[Path]], object] | None = None,
+        if_nothing_new: str = "",
     ) -> None:
         """Read what has changed, or was left unread. If another program is writing, it can wait."""
 
@@ -120,7 +123,7 @@ class Session(QObject):
         def summary(report: IndexReport | None) -> str:
             if report is None and if_busy:
                 if_busy(roots)
-            return index_summary(report) if report and report.files_read else ""
+            return index_summary(report) if report and report.files_read else if_nothing_new
 
         if self.status.roots:
             self._write(task, summary)
@@ -142,9 +145,10 @@ class Session(QObject):
         """`task` is one of the library's ways of removing."""
 
         def summary(count: int) -> str:
+            done = f"Removed {count_of(count, 'file')}."
             # Training follows by itself, and nothing waits for it.
-            QTimer.singleShot(0, self, self.catch_up)
-            return f"Removed {count_of(count, 'file')}."
+            QTimer.singleShot(0, self, lambda: self.catch_up(if_nothing_new=done))
+            return done
 
         self.write(task, summary)
 

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel, QMessageBox
 
+from subspace_gui import Library
 from subspace_gui.core.progress import Progress
 from subspace_gui.hashing import hss_ksmm
 from subspace_gui.ui.activity_bar import ProblemList
@@ -135,10 +136,34 @@ def test_filtering_and_removing_a_folder(qtbot, window):
 
     page.folders.list.setCurrentRow(0)
     page.folders.remove.trigger()
-    question = window.findChild(QMessageBox)
+    agree_to_remove(qtbot, window)
+    assert window.workspace.welcome.isVisible()
+
+
+def agree_to_remove(qtbot, window):
+    question = next(box for box in window.findChildren(QMessageBox) if box.isVisible())
     user.click(next(button for button in question.buttons() if button.text() == "Remove"))
     user.settle(qtbot, window)
-    assert window.workspace.welcome.isVisible()
+
+
+def test_removing_a_file_a_subfolder_and_what_is_missing(qtbot, start, photos, tmp_path):
+    write_picture(photos / "c/gone.png", still(9))
+    with Library(tmp_path / "library") as library:
+        library.index(photos)
+    (photos / "c/gone.png").unlink()
+    window = start(tmp_path / "library")
+    page, session = window.workspace.library_page, window.workspace.session
+    for command, left in ((page.remove_folder, 3), (page.remove_file, 2)):
+        qtbot.waitUntil(lambda: page.items.rowCount() == session.status.files)
+        qtbot.waitUntil(lambda: page.items.tile(0) is not None)
+        page.grid.setCurrentIndex(page.items.index(0))
+        command.trigger()
+        agree_to_remove(qtbot, window)
+        qtbot.waitUntil(lambda left=left: session.status.files == left)
+    user.click(page.folders.remove_missing)
+    agree_to_remove(qtbot, window)
+    qtbot.waitUntil(lambda: (session.status.files, session.status.offline) == (1, 0))
+    assert not page.folders.remove_missing.isVisible()
 
 
 def test_the_sample_ends_on_a_search_that_finds_its_frame(qtbot, start):

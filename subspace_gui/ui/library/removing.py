@@ -28,9 +28,8 @@ def remove_item(parent: QWidget, session: Session, item: Item) -> None:
 
 
 def remove_missing(parent: QWidget, session: Session) -> None:
-    what = count_of(session.status.offline, "offline file")
-    if session.status.offline_roots:
-        what += ", including those on drives that may only be unplugged,"
+    count = count_of(session.status.offline, "offline file")
+    what = f"{count}, including any on drives and cards that are only unplugged,"
     _ask(parent, session, what, lambda library: library.remove_missing(rescan=False))
 
 

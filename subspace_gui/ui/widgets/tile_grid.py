@@ -89,7 +89,8 @@ class TileGrid(QListView):
             self.similar_wanted.emit(tile.item)
 
     def _open(self) -> None:
-        if tile := self.current_tile:
+        # Another memory card's file may have the path of one that is offline.
+        if (tile := self.current_tile) and not tile.item.offline:
             desktop.open_file(tile.item.file)
 
     def _reveal(self) -> None:
