@@ -41,17 +41,18 @@ def recognise(
     absent, present = _sort_out(db, [file for _, file in arrived], arrivals.gone)
     matcher = _Matcher(absent, verify)
     places = []
-    # Of the paths that lead to one file, a known one is kept, or else one that is not a link.
     for done, (root, file) in enumerate(arrived):
         if done % (10 * _FILES_PER_STEP) == 0:
-            yield Progress("Looking at new files", done, len(arrived))
+            yield Progress("Looking for media", done)
         with suppress(OSError):
             status = os.stat(path := os.path.normpath(f"{root.path}/{file.relative}"))
             place = Place(root, file._replace(inode=inode_of(status)), status.st_dev % 2**63)
-            places.append((not matcher.at(place), os.path.islink(path), _identity(status), place))
+            is_new = all(known.offline for known in matcher.at(place))
+            places.append((is_new, os.path.islink(path), _identity(status), place))
     unmatched = []
-    for *_, identity, place in sorted(places, key=lambda each: each[:2]):
-        if identity not in present or not place.found.inode:
+    # Of the paths that lead to one file, those in use are kept, or else one that is not a link.
+    for is_new, _, identity, place in sorted(places, key=lambda each: each[:2]):
+        if not is_new or identity not in present or not place.found.inode:
             present.add(identity)
             unmatched.append(place)
     # Every file has the first claim to its own path.

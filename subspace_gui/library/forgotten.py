@@ -129,18 +129,19 @@ def remaining_faces(db: Database, file: KnownFile, faces: list[Piece]) -> list[P
     gone, unnamed = find_pinned(places, pins), find_pinned(places, misnamed)
     # A program that turns a photo's pixels may leave its XMP regions where they were. The name is
     # then on nothing, which is described all the same, or on whoever is there now.
-    for turn in range(2, 9):
-        left_behind = find_pinned(places, [(time, in_file(box, turn)) for time, box in pins])
-        for position in left_behind:
-            if position is not None and faces[position].labels and not faces[position].is_clear:
-                gone.append(position)
     if file.turn != 1:
-        unnamed += find_pinned(places, _pins(db, file._replace(turn=1), Forgotten.FACE))
+        left_behind = find_pinned(places, _pins(db, file._replace(turn=1), Forgotten.FACE))
+        unnamed += left_behind
+        gone += [n for n in left_behind if n is not None and _is_only_a_region(faces[n])]
     return [
         replace(face, labels=()) if position in unnamed else face
         for position, face in enumerate(faces)
         if position not in gone
     ]
+
+
+def _is_only_a_region(face: Piece) -> bool:
+    return bool(face.labels) and not face.is_clear
 
 
 def has_any(db: Database, picture_id: int) -> bool:

@@ -47,6 +47,7 @@ class File:
     forgotten: set = field(default_factory=set)
     marked: bool = False
     is_seen: bool = False
+    last_seen: Path | None = None
     is_out: bool | None = False
     """None if it comes from a removed file, and may be in or out."""
 
@@ -60,7 +61,8 @@ class Household(RuleBasedStateMachine):
         super().__init__()
         self.top = Path(tempfile.mkdtemp()).resolve()
         self.library = Library(self.top / "library")
-        self.files, self.saved, self.ever_marked, self.ever_removed = {}, 0, set(), set()
+        self.files, self.saved = {}, 0
+        self.ever_marked, self.ever_removed, self.ever_copied = set(), set(), set()
         np.save(self.top / "query.npy", np.ones(SceneBuiltin.id.n_features))
         for folder in ("home/inner", "card", "spare card", "away", "trash"):
             (self.top / folder).mkdir(parents=True)
@@ -124,9 +126,8 @@ class Household(RuleBasedStateMachine):
         path = self.pick(number)
         if (new := self.at(place, path.suffix)) != path:
             self.files[how(path, new)] = file = copy.deepcopy(self.files[path]).changed()
-            # It may pass for a removed file of that photo.
-            if file.photo in self.ever_removed:
-                file.is_out = None
+            file.last_seen = None
+            self.ever_copied.add(file.photo)
 
     @precondition(mounted)
     @rule(first=picks, second=picks)
@@ -268,8 +269,10 @@ class Household(RuleBasedStateMachine):
         assert len(dict(online)) == len(online) and dict(online).keys() <= set(self.mounted())
         for path in self.mounted():
             file, is_in = self.files[path], path in dict(online)
-            assert file.is_out in (None, not is_in)
-            file.is_out, file.is_seen = not is_in, True
+            # In a new place, one copy of a photo can pass for another, of which one is removed.
+            is_in_doubt = file.photo in self.ever_removed & self.ever_copied
+            assert file.is_out in (None, not is_in) or (is_in_doubt and path != file.last_seen)
+            file.is_out, file.is_seen, file.last_seen = not is_in, True, path
             if not is_in:
                 self.let_go(file)
                 continue
