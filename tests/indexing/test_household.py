@@ -288,7 +288,7 @@ class Household(RuleBasedStateMachine):
 TestHousehold = Household.TestCase
 # Shrinking a failure would take many minutes.
 TestHousehold.settings = settings(
-    max_examples=int(os.environ.get("HOUSEHOLDS", 60)),
+    max_examples=int(os.environ.get("HOUSEHOLDS", 200)),
     stateful_step_count=25,
     phases=[Phase.generate],
 )
