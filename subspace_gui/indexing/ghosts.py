@@ -7,8 +7,8 @@ drive is there, and even then its picture keeps its decisions.
 import os
 from collections import defaultdict
 
-from subspace_gui.indexing.versions import is_edit, part_shown
-from subspace_gui.library import face_decisions, files, labels, marks, pictures, readings
+from subspace_gui.indexing.edits import Succession
+from subspace_gui.library import face_decisions, files, labels, pictures, readings
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Dropped, KnownFile
 
@@ -47,7 +47,7 @@ def _keeps_out(db: Database, gone: KnownFile, here: KnownFile) -> bool:
     if gone.dropped != Dropped.REMOVED or not has_just_come:
         return False
     if gone.picture_id != here.picture_id:
-        return is_edit(db, gone, here)
+        return Succession(db, gone, here).is_edit
     # Under another name, it may as well be a copy of a file that was not removed.
     return gone.path.stem == here.path.stem or len(files.of_pictures(db, [here.picture_id])) == 1
 
@@ -66,7 +66,7 @@ class _Judge:
         if gone.picture_id == here.picture_id:
             is_next = self._has_moved(gone, here)
         else:
-            is_next = is_edit(self._db, gone, here) or self._is_overwritten(gone, here)
+            is_next = Succession(self._db, gone, here).is_edit or self._is_overwritten(gone, here)
         read = readings.indexes_read
         return is_next and read(self._db, gone.id) <= read(self._db, here.id)
 
@@ -89,8 +89,6 @@ class _Judge:
 
 def _drop(db: Database, gone: KnownFile, here: KnownFile) -> None:
     is_same_picture = gone.picture_id == here.picture_id
-    if not is_same_picture and not gone.dropped and is_edit(db, gone, here):
-        marks.copy_marks(db, gone, here, part_shown(db, gone, here))
     is_needless = gone.dropped or (is_same_picture and gone.path == here.path)
     if is_needless or not pictures.is_decided(db, gone.picture_id):
         files.delete(db, [gone.id])

@@ -16,9 +16,10 @@ from subspace_gui.indexes.describer import Describer, make_ready
 from subspace_gui.indexes.index import Recipe, describer_for, describer_named
 from subspace_gui.indexes.registry import INDEXES
 from subspace_gui.indexing import versions
+from subspace_gui.indexing.edits import Succession
 from subspace_gui.indexing.read import ReadJob, read_job
 from subspace_gui.indexing.workers import Failure, run_in_workers
-from subspace_gui.library import files, labels, namings, pieces, readings, roots, spaces
+from subspace_gui.library import files, forgotten, labels, namings, pieces, readings, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Encoder
 from subspace_gui.library.roots import Root
@@ -160,23 +161,29 @@ def _store(db: Database, job: ReadJob, reading: Reading, fingerprint: bytes | No
         return False
     # Its picture may have been merged with another since the job was made.
     (before,) = files.with_ids(db, [job.file.id])
-    file = versions.identify(db, before, reading, fingerprint)
+    versions.identify(db, before, reading, fingerprint)
     if not job.recipes:
         return False
+    readings.record_reading(db, before.id, reading, _recipe_keys(job))
+    (file,) = files.with_ids(db, [before.id])
+    is_new_picture = before.fingerprint is None and file.picture_id == before.picture_id
+    displaced = files.displaced_by(db, file) if is_new_picture else []
+    for old in displaced:
+        Succession(db, old, file, reading.pieces).pass_on_forgetting()
+    forgotten.unlabel(db, [file.id])
     for recipe in job.recipes:
         recipe.index.store(db, file, reading)
     if media_type(file.path) == MediaType.ARRAY and reading.pieces:
         own = (piece for found in reading.pieces.values() for piece in found)
         wanted = {(file.id, piece.row, label) for piece in own for label in piece.labels}
         labels.set_own_labels(db, file.id, wanted)
-    readings.record_reading(db, file.id, reading, _recipe_keys(job))
     for found in reading.pieces.values():
         # Freeing a huge file's pieces all at once would hold up the window's thread.
         while found:
             found.pop()
+    for old in displaced:
+        Succession(db, old, file).pass_on_names_and_marks()
     if file.picture_id == before.picture_id:
-        if before.fingerprint is None:
-            versions.follow_faces(db, file)
         return False
     if has_missed := namings.has_undetected_name(db, file.id):
         readings.forget_readings(db, file.id, _recipe_keys(job))

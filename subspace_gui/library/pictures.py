@@ -78,6 +78,9 @@ def sought(db: Database, near: Look) -> dict[int, Look]:
 
     There is nothing to gain by recognising any other, and two shots of a still life can look alike.
     """
+    anything = "SELECT 1 FROM decided_pictures UNION ALL SELECT 1 FROM files WHERE offline LIMIT 1"
+    if not db.execute(anything).fetchone():
+        return {}
     rows = db.execute(
         "SELECT id, look, aspect FROM pictures WHERE tone IN (?1 - 1, ?1, ?1 + 1)"
         " AND contrast BETWEEN ?2 - 0.75 AND ?2 + 0.75 AND ("

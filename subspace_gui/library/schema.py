@@ -273,6 +273,7 @@ DROP TABLE files;
 ALTER TABLE new_files RENAME TO files;
 CREATE INDEX files_by_path ON files (root_id, path);
 CREATE INDEX files_by_picture ON files (picture_id);
+CREATE INDEX offline_files ON files (picture_id) WHERE offline;
 
 -- People's names that differ only in letter case become one.
 CREATE TEMP TABLE spellings AS

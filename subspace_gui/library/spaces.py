@@ -5,7 +5,7 @@ both pictures and plain vectors.
 """
 
 import os
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 from subspace_gui.core.records import DescriberId
 from subspace_gui.library.database import Database
@@ -40,7 +40,7 @@ def describer_id(
 def space_id_for(db: Database, describer: DescriberId) -> int:
     """The describer's space, which is made if need be."""
     columns = "index_name, describer, describer_version, n_features"
-    *values, folder = astuple(describer)
+    *values, folder = vars(describer).values()
     row = db.execute(f"SELECT id FROM spaces WHERE ({columns}) = (?, ?, ?, ?)", values).fetchone()
     insert = f"INSERT INTO spaces ({columns}, folder) VALUES (?, ?, ?, ?, ?) RETURNING id"
     return (row or db.execute(insert, (*values, folder and os.fsencode(folder))).fetchone())[0]

@@ -84,6 +84,13 @@ def test_memory_cards_take_turns_at_one_place(library, album, tmp_path):
     assert library.status().labels == ["Bo"]
 
 
+def test_the_next_card_may_show_the_same_people_in_the_same_places(library, album, tmp_path):
+    album.rename(tmp_path / "first")
+    write_picture(album / "0.jpg", draw_photo(40, [(0, LEFT), (1, RIGHT)], 240, 200))
+    assert rescan(library) == (1, 4, 3)
+    assert named(library) == [(album / "0.jpg", True)]
+
+
 def test_two_cards_make_two_sets(library, tmp_path, reading_in_this_process):
     library.index(card := write_album(tmp_path / "card"), sets=True, train=False)
     card.rename(tmp_path / "first")
