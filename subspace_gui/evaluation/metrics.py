@@ -36,11 +36,30 @@ class Ranking:
         return np.interp(depths, _running(self.sizes), _running(self.rights)) / depths
 
     def precision_at_recall(self, recalls: np.ndarray) -> np.ndarray:
-        """At the depth where that share of the right items is expected to have come."""
-        found, wanted = _running(self.rights), np.maximum(recalls * self.rights.sum(), 1)
-        level = np.searchsorted(found, wanted - 1e-9) - 1
-        into_level = (wanted - found[level]) / self.rights[level] * self.sizes[level]
-        return wanted / (_running(self.sizes)[level] + into_level)
+        """At the right item that first reaches each recall.
+
+        The area under this step curve is the average precision.
+        """
+        found, seen = _running(self.rights), _running(self.sizes)
+        # The allowance keeps a rounding error from asking for one more item.
+        wanted = np.maximum(np.ceil(recalls * found[-1] - 1e-9), 1).astype(int)
+        levels = np.searchsorted(found, wanted) - 1
+        log_factorials = _log_factorials(int(seen[-1]))
+        precisions = []
+        for count, level in zip(wanted.tolist(), levels.tolist(), strict=True):
+            # Precision is not linear in the depth, so it is averaged over every depth at which
+            # the item can come. Its value at the mean depth would be too low.
+            earlier, later = count - found[level] - 1, found[level + 1] - count
+            wrong = self.sizes[level] - self.rights[level]
+            # An order with w wrong items ahead of this one mixes those with the level's earlier
+            # right items, and the other wrong items with its later ones.
+            ahead = log_factorials[earlier : earlier + wrong + 1] - log_factorials[: wrong + 1]
+            behind = log_factorials[later : later + wrong + 1] - log_factorials[: wrong + 1]
+            log_orders = ahead + behind[::-1]
+            orders = np.exp(log_orders - log_orders.max())
+            depths = seen[level] + earlier + 1 + np.arange(wrong + 1)
+            precisions.append(count * np.sum(orders / depths) / orders.sum())
+        return np.array(precisions)
 
     def precision_within(self, radius: int) -> float:
         """0 if nothing is that near."""
@@ -71,3 +90,8 @@ def _running(counts: np.ndarray) -> np.ndarray:
 @cache
 def _harmonic(count: int) -> np.ndarray:
     return _running(1 / np.arange(1, count + 1))
+
+
+@cache
+def _log_factorials(count: int) -> np.ndarray:
+    return _running(np.log(np.arange(1, count + 1)))

@@ -13,6 +13,7 @@ def measures(ranking):
         ranking.average_precision(),
         ranking.average_precision(4),
         *ranking.precision_at(depths),
+        *ranking.precision_at_recall(np.array([0.05, 1 / 3, 0.5, 1])),
     ]
 
 
@@ -46,6 +47,28 @@ def test_ties_score_the_mean_over_all_their_orders(seed):
     ]
     assert measures(Ranking.by_distance(distances, is_right)) == pytest.approx(np.mean(orders, 0))
     assert measures(Ranking.by_score(-distances, is_right)) == pytest.approx(np.mean(orders, 0))
+
+
+@pytest.mark.parametrize("n_right", [1, 2, 4])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_curve_is_the_mean_of_every_tie_order_s_curve(seed, n_right):
+    rng = np.random.default_rng(seed)
+    distances, is_right = rng.integers(0, 2, 7), rng.permutation(7) < n_right
+    counts = np.arange(1, n_right + 1)
+    curves = [
+        counts / (np.flatnonzero(is_right[np.lexsort((tie_break, distances))]) + 1)
+        for tie_break in permutations(range(7))
+    ]
+    found = Ranking.by_distance(distances, is_right).precision_at_recall(counts / n_right)
+    assert found == pytest.approx(np.mean(curves, axis=0))
+
+
+@pytest.mark.parametrize("n_right", [1, 20, 3000])
+def test_the_area_under_the_curve_is_the_average_precision(rng, n_right):
+    ranking = Ranking.by_distance(rng.binomial(8, 0.5, 9000), rng.permutation(9000) < n_right)
+    steps = max(n_right, 20)
+    curve = ranking.precision_at_recall(np.arange(1, steps + 1) / steps)
+    assert curve.mean() == pytest.approx(ranking.average_precision())
 
 
 def test_an_empty_radius_counts_as_zero():
