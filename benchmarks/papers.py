@@ -1,6 +1,6 @@
 """The two papers' protocols, on the data that there is, and their claims about speed.
 
-Run: python -m benchmarks.papers [mnist cifar yale weizmann lfw query_speed fssh_speed]
+Run: python -m benchmarks.papers [mnist cifar eth yale weizmann lfw query_speed fssh_speed]
 """
 
 import sys
@@ -18,12 +18,15 @@ from subspace_gui import Library, evaluate
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import Subspaces, unit_rows
 from subspace_gui.evaluation.corpus import Example, library_corpus, make_split
+from subspace_gui.evaluation.metrics import Ranking
 from subspace_gui.evaluation.plan import Plan
 from subspace_gui.evaluation.runner import run_plan
+from subspace_gui.hashing import hamming
 from subspace_gui.hashing.fssh import FsshTwoStep
-from subspace_gui.hashing.hasher import TrainingSet
+from subspace_gui.hashing.hasher import TrainingSet, hasher_class
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.indexes.faces.builtin import FaceBuiltin
+from subspace_gui.indexes.index import describer_named
 from subspace_gui.library import spaces
 from subspace_gui.library.opening import connect
 
@@ -85,6 +88,40 @@ def cifar(data, work):
         evaluate(work / "library", methods=["fssh-deep", "fssh-ts"], bits=[24, 32, 48], seeds=3),
         "map",
     )
+
+
+def eth(data, work, seeds=range(10, 15)):
+    """FSSH is taught ETH-80's objects, and is also judged by their categories, which it is not.
+
+    Each split has 1,000 of the 3,280 photos as queries. Seeds under 10 were used for tuning.
+    """
+    paths, describer = sorted(data.glob("eth-80/*/*/*")), describer_named("scenes", None)
+    photos = Subspaces.of_lines(np.array([describer.describe(cv2.imread(p)) for p in paths]))
+    objects = np.unique([str(path.parent) for path in paths], return_inverse=True)[1]
+    categories = np.array([path.parent.parent.name for path in paths])
+
+    def mean_average_precisions(settings):
+        order = np.random.default_rng(settings.seed).permutation(len(paths))
+        queries, gallery = order[:1000], order[1000:]
+        none, labels = np.arange(0), objects[gallery, None].tolist()
+        taught = TrainingSet(photos.take(gallery), photos.take(none), none, labels)
+        hasher, codes = finish(hasher_class(settings).train(taught, settings))
+        scores = [
+            Ranking.by_distance(
+                hamming.distances(code[None], codes), truth[gallery] == truth[query]
+            ).average_precision()
+            for query, code in zip(queries, hasher.encode(photos.take(queries)), strict=True)
+            for truth in (objects, categories)
+        ]
+        return np.reshape(scores, (-1, 2)).mean(axis=0)
+
+    print("mAP by object (by category)")
+    for method in ("fssh-ts", "fssh-os", "fssh-deep"):
+        cells = []
+        for bits in (16, 32, 64):
+            runs = [mean_average_precisions(TrainingSettings(method, bits, seed)) for seed in seeds]
+            cells.append("{}b {:.3f} ({:.3f})".format(bits, *np.mean(runs, axis=0)))
+        print(f"  {method:10}", " | ".join(cells), flush=True)
 
 
 def yale_sets(data, describer=None):
@@ -217,7 +254,7 @@ def fssh_speed(data, work):
 
 
 if __name__ == "__main__":
-    for each in (mnist, cifar, yale, weizmann, lfw, query_speed, fssh_speed):
+    for each in (mnist, cifar, eth, yale, weizmann, lfw, query_speed, fssh_speed):
         if each.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(each.__name__, flush=True)
             in_scratch(each)

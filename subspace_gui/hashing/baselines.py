@@ -12,7 +12,8 @@ from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.subspace import Subspaces
 from subspace_gui.hashing.hasher import Hasher, TrainingSet
-from subspace_gui.hashing.hss_ksmm import REDUCED_SIZE, leading_directions, reduce
+from subspace_gui.hashing.hss_ksmm import REDUCED_SIZE, reduce
+from subspace_gui.hashing.linalg import leading_directions
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import Triangle
 

@@ -1,4 +1,4 @@
-"""FSSH: codes from labels, and a hash function on RBF features.
+"""FSSH: codes from labels and features, and a hash function on RBF features.
 
 The kernel measures the distance to random anchors: for subspaces the projection distance,
 `2 - 2 * similarity`, and for plain vectors the Euclidean one, `2 - 2 * cosine`.
@@ -14,16 +14,22 @@ from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
+from subspace_gui.hashing.label_codes import codes_from_means, kept_apart
 from subspace_gui.hashing.methods import TrainingSettings
 
 if TYPE_CHECKING:
     from subspace_gui.hashing.fssh_steps import FsshProblem
 
-_MU = 1e4
-_THETA = 100.0
+# The objective's first term grows with the square of the number of examples, and the others only
+# with that number, so their weights have to grow with it.
+_MU_PER_EXAMPLE = 0.35
+_THETA_PER_EXAMPLE = 0.035
+# In the last W step θ is larger, since the one-step form hashes with that W and must reproduce B.
+_LAST_THETA_PER_EXAMPLE = 4.0
+# As a share of the features' mean energy.
+_SMOOTHING = 0.3
 _RIDGE = 0.01
-_PRINTED_RIDGE = 1.0
-_ROUNDS = 5
+_PRINTED_MU, _PRINTED_THETA, _PRINTED_RIDGE = 1e4, 100.0, 1.0
 _FEATURE_BATCH = 2048
 
 
@@ -79,23 +85,65 @@ def learn_codes(data: TrainingSet, settings: TrainingSettings) -> Task[Learned]:
     gram = yield from gram_matrix(features)
 
     labels = [*data.labels, *(data.labels[owner] for owner in data.frame_owners)]
-    ridge = _PRINTED_RIDGE if settings.as_printed else _RIDGE
-    problem = FsshProblem(features, gram, labels, mu=_MU, theta=_THETA, ridge=ridge)
     if settings.as_printed:
-        label_codes = rng.standard_normal((len(problem.label_gram), settings.bits))
-        codes = rng.choice(np.array([-1, 1], np.float32), (len(examples), settings.bits))
+        mu, theta, ridge = _PRINTED_MU, settings.theta or _PRINTED_THETA, _PRINTED_RIDGE
+        learn = _learn_as_printed
     else:
-        label_codes = _balanced_signs(len(problem.label_gram), settings.bits, rng)
-        codes = problem.code_step(None, label_codes)
-    for done in range(1, _ROUNDS + 1):
+        mu, theta, ridge = (
+            _MU_PER_EXAMPLE * len(labels),
+            _LAST_THETA_PER_EXAMPLE * len(labels),
+            _RIDGE,
+        )
+        learn = _learn_from_features
+    problem = FsshProblem(
+        features, gram, labels, mu=settings.mu or mu, theta=theta, ridge=settings.ridge or ridge
+    )
+    projection, codes = yield from learn(problem, settings, rng)
+    return Learned(kernel, centre, problem, projection, codes)
+
+
+def _learn_as_printed(
+    problem: "FsshProblem", settings: TrainingSettings, rng: np.random.Generator
+) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """Algorithm 1. Returns W and B."""
+    label_codes = rng.standard_normal((len(problem.label_gram), settings.bits))
+    codes = rng.choice(np.array([-1, 1], np.float32), (len(problem.features), settings.bits))
+    projection, _, codes = yield from _rounds(problem, label_codes, codes, settings.rounds)
+    return projection, codes
+
+
+def _learn_from_features(
+    problem: "FsshProblem", settings: TrainingSettings, rng: np.random.Generator
+) -> Task[tuple[np.ndarray, np.ndarray]]:
+    """The same rounds, from a start and with weights that let the features count."""
+    start = codes_from_means(problem.label_means(), settings.bits, rng)
+    codes = problem.code_step(None, start)
+    balanced = problem.balanced_for(
+        codes,
+        theta=settings.theta or _THETA_PER_EXAMPLE * len(codes),
+        smoothing=_SMOOTHING * float(np.diag(problem.gram).mean()) + _RIDGE,
+    )
+    _, label_codes, _ = yield from _rounds(balanced, np.sign(start), codes, settings.rounds)
+    # The objective sums over all pairs, so it hardly notices when two labels get one code.
+    label_codes = kept_apart(label_codes, preferred=start)
+    codes = problem.code_step(None, label_codes)
+    # Smoothing helps to choose the codes, but the hash function should fit them closely.
+    return problem.projection_step(np.sign(label_codes), codes), codes
+
+
+def _rounds(
+    problem: "FsshProblem", label_codes: np.ndarray, codes: np.ndarray, count: int
+) -> Task[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Returns W, G and B. The loss is reported as a share of ‖S‖²."""
+    for done in range(1, count + 1):
         projection = problem.projection_step(label_codes, codes)
         label_codes = problem.label_step(projection, codes)
-        earlier, codes = codes, problem.code_step(projection, label_codes)
-        loss = problem.loss(projection, label_codes, codes) / len(codes) ** 2
-        yield Progress("Learning codes", done, _ROUNDS, loss)
-        if done > 1 and not settings.as_printed and np.array_equal(codes, earlier):
-            break
-    return Learned(kernel, centre, problem, projection, codes)
+        codes = problem.code_step(projection, label_codes)
+        loss = problem.loss(projection, label_codes, codes)
+        yield Progress(
+            "Learning codes", done, count, loss / (problem.affinity_scale * len(codes)) ** 2
+        )
+    return projection, label_codes, codes
 
 
 def _choose_kernel(
@@ -174,12 +222,6 @@ class FsshTwoStep(FsshOneStep):
         problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray
     ) -> np.ndarray:
         return problem.regress(problem.code_sums(codes)[0])
-
-
-def _balanced_signs(n_labels: int, n_bits: int, rng: np.random.Generator) -> np.ndarray:
-    """Random starting codes in which no bit is wasted on being the same for every label."""
-    signs = np.resize([1.0, -1.0], n_labels)
-    return rng.permuted(np.repeat(signs[:, None], n_bits, axis=1), axis=0)
 
 
 def _intercepts(problem: "FsshProblem", projection: np.ndarray, codes: np.ndarray) -> np.ndarray:

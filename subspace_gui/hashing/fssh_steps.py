@@ -6,7 +6,9 @@
 examples share a label and -1 elsewhere. It is never built: it only enters as A = φᵀSL.
 """
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -48,9 +50,10 @@ class FsshProblem:
         self._group_sums = (self._members @ features).astype(np.float64)
         self.feature_sums = self._group_sums.sum(axis=0)
 
-        shares_label = (self._group_labels @ self._group_labels.T).sign()
+        self.affinity_scale = 1.0
+        self._shares_label = (self._group_labels @ self._group_labels.T).sign()
         label_counts = sparse.diags_array(np.bincount(self._group_of) * 1.0) @ self._group_labels
-        agreeing = ((shares_label @ label_counts).T @ self._group_sums).T
+        agreeing = ((self._shares_label @ label_counts).T @ self._group_sums).T
         self.affinity_term = 2 * agreeing - np.outer(self.feature_sums, label_counts.sum(axis=0))
         self.label_gram = (self._group_labels.T @ label_counts).toarray()
         self._gram_factors = linalg.lu_factor(gram + ridge * np.eye(len(gram)), True, False)
@@ -60,6 +63,30 @@ class FsshProblem:
         )
         self._summed_codes = np.empty(0)
         self._code_sums = self._summed_codes, self._summed_codes
+
+    def label_means(self) -> np.ndarray:
+        """(n_labels, n_anchors): the mean features of each label's examples."""
+        return self._group_labels.T @ self._group_sums / np.diag(self.label_gram)[:, None]
+
+    def balanced_for(self, codes: np.ndarray, *, theta: float, smoothing: float) -> Self:
+        """The problem with terms of like size, so that its steps can move away from `codes`.
+
+        S is scaled to the size of BBᵀ, as Eq. 1 scales it by the code length. `smoothing` is added
+        to φᵀφ's diagonal in every term, as noise in the features would be. Without it W can
+        reproduce any codes, and so cannot prefer those that the features support.
+        """
+        centred = codes - codes.mean(axis=0, dtype=np.float64)
+        by_group = self._members @ centred
+        agreement = 2 * float(np.sum(by_group * (self._shares_label @ by_group)))
+        size = float(np.sum((centred.T @ centred) ** 2))
+        problem = copy.copy(self)
+        problem.theta = theta
+        # Where all examples share a label, S is constant and no scale is better than another.
+        problem.affinity_scale = size / agreement if agreement > 1e-6 * size else 1.0
+        problem.affinity_term = problem.affinity_scale * self.affinity_term
+        problem.gram = self.gram + smoothing * np.eye(len(self.gram))
+        problem._gram_factors = linalg.lu_factor(problem.gram, check_finite=False)
+        return problem
 
     def regress(self, aim: np.ndarray) -> np.ndarray:
         """(φᵀφ + λI)⁻¹ @ aim."""
@@ -104,7 +131,9 @@ class FsshProblem:
         hashed = projection.T @ self.gram @ projection
         coded = label_codes.T @ self.label_gram @ label_codes
         cross = np.sum((self.affinity_term @ label_codes) * projection)
-        affinity_error = len(codes) ** 2 - 2 * cross + np.sum(hashed * coded)
+        affinity_error = (
+            (self.affinity_scale * len(codes)) ** 2 - 2 * cross + np.sum(hashed * coded)
+        )
         label_error = codes.size - 2 * np.sum(along_labels * label_codes) + np.trace(coded)
         feature_error = codes.size - 2 * np.sum(along_features * projection) + np.trace(hashed)
         return float(affinity_error + self.mu * label_error + self.theta * feature_error)

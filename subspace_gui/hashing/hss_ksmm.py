@@ -16,15 +16,13 @@ from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.rows import dots
 from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
-from subspace_gui.hashing.linalg import eigh
+from subspace_gui.hashing.linalg import leading_directions
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
 
 REDUCED_SIZE = 96
 _MAX_RANK = 16
-_LARGEST_FULL_PCA = 1200
-_POWER_ITERATIONS = 6
 
 
 class KernelForm(Hasher):
@@ -110,22 +108,6 @@ class HssKsmm(KernelForm):
         energy = np.square(along, out=along).reshape(len(axes), *self.eigenvalues.shape)
         per_axis = np.einsum("arb,rb->ab", energy, self.eigenvalues)
         return subspaces.sum_by_subspace(per_axis) + self.offsets
-
-
-def leading_directions(rows: np.ndarray, count: int) -> np.ndarray:
-    """(n_features, at most `count`): the orthonormal directions that hold most of their energy."""
-    count = min(count, *rows.shape)
-    if min(rows.shape) > max(_LARGEST_FULL_PCA, 8 * count):
-        # Power iterations on twice as many directions find those among which to look.
-        span = np.random.default_rng(0).standard_normal((rows.shape[1], 2 * count), np.float32)
-        for _ in range(_POWER_ITERATIONS):
-            span = np.linalg.qr(rows.T @ (rows @ span))[0]
-        return span @ leading_directions(rows @ span, count)
-    if rows.shape[1] > len(rows):
-        # The smaller of the two Gram matrices has the same eigenvalues.
-        mixtures = eigh(rows @ rows.T)[1][:, : -count - 1 : -1]
-        return np.ascontiguousarray(np.linalg.qr(rows.T @ mixtures)[0])
-    return np.ascontiguousarray(eigh(rows.T @ rows)[1][:, -count:])
 
 
 def reduce(subspaces: Subspaces, reduction: np.ndarray) -> Subspaces:

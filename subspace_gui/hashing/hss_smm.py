@@ -11,9 +11,9 @@ import numpy as np
 from subspace_gui.core.progress import Task
 from subspace_gui.core.subspace import Subspaces, unit_rows
 from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
-from subspace_gui.hashing.hss_ksmm import HssKsmm, KernelForm, leading_directions
+from subspace_gui.hashing.hss_ksmm import HssKsmm, KernelForm
 from subspace_gui.hashing.hss_printed import PrintedKsmm
-from subspace_gui.hashing.linalg import svd
+from subspace_gui.hashing.linalg import leading_directions, svd
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_linear_machines
 

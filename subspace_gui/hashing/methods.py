@@ -44,6 +44,10 @@ LIMITS: dict[str, tuple[Any, Any]] = {
     "hinge_weight": (0.001, 1000),
     "nuclear_weight": (0, 1000),
     "anchors": (2, 4000),
+    "mu": (1e-6, 1e12),
+    "theta": (1e-6, 1e12),
+    "ridge": (1e-6, 1e12),
+    "rounds": (1, 1000),
 }
 
 
@@ -60,13 +64,21 @@ class TrainingSettings:
     """FSSH: how many examples the kernel features are measured against."""
     as_printed: bool = False
     """Without our changes to the method."""
+    mu: float | None = None
+    """FSSH: μ, the pull of a code towards its labels'. None leaves it to the method."""
+    theta: float | None = None
+    """FSSH: θ, the pull of a code towards its features'. None leaves it to the method."""
+    ridge: float | None = None
+    """FSSH: λ, which regularises the hash function. None leaves it to the method."""
+    rounds: int = 5
+    """FSSH: how often the W, G and B steps are taken."""
 
     def __post_init__(self) -> None:
         if self.method not in ALL_TITLES:
             known = ", ".join(ALL_TITLES)
             raise SubspaceError(f"There is no method {self.method!r}. Choose from {known}.")
         for name, (low, high) in LIMITS.items():
-            if not low <= (value := getattr(self, name)) <= high:
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise SubspaceError(f"{name} must be from {low} to {high}, not {value}.")
 
     @property

@@ -6,8 +6,8 @@ from sklearn.svm import SVC
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import Subspaces, fit_subspace, similarities
 from subspace_gui.hashing.hasher import TrainingSet
-from subspace_gui.hashing.hss_ksmm import leading_directions
 from subspace_gui.hashing.hss_smm import HssSmm
+from subspace_gui.hashing.linalg import leading_directions
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_hard_margins, fit_linear_machines, fit_machines
 from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
