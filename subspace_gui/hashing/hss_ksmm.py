@@ -30,7 +30,7 @@ class KernelForm(Hasher):
 
     supervised = False
     max_items = 2000
-    max_examples = 4000
+    max_examples = 3000
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:

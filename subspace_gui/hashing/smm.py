@@ -9,30 +9,31 @@ The nuclear norm is the largest ⟨W, Z⟩ over ‖Z‖₂ ≤ τ, which makes t
     maximise  yᵀβ - ½‖Σ βᵢXᵢ - Z‖²   over  0 ≤ yᵢβᵢ ≤ C,  Σ βᵢ = 0,  ‖Z‖₂ ≤ τ
 
 with W = Σ βᵢXᵢ - Z. For a fixed Z that is an SVM whose Hessian is the same for every bit, so one
-inverse serves all the ADMM steps. For a fixed β, Z is Σ βᵢXᵢ with its singular values clipped to τ.
-Alternating the two needs only one decomposition per bit and round.
+factorisation serves all the ADMM steps. For a fixed β, Z is Σ βᵢXᵢ with its singular values clipped
+to τ. Alternating the two needs only one decomposition per bit and round.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.subspace import Subspaces
-from subspace_gui.core.threads import one_blas_thread
+from subspace_gui.core.threads import in_halves, one_blas_thread
 from subspace_gui.hashing.linalg import eigh, svd
 
-# Small problems can afford more rounds. The unit is one cubed matrix size.
+# Small problems can afford more rounds. The unit is one cubed matrix size. Further rounds on a
+# large problem still lower the loss, but its codes find no more neighbours for it.
 _WORK_BUDGET = 5e8
-_FEWEST_ROUNDS, _MOST_ROUNDS = 8, 200
-_ADMM_STEPS_PER_ROUND = 4
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 200
+_ADMM_STEPS_PER_ROUND = 2
 _OVER_RELAXATION = 1.6
 _STAGE = "Fitting hash functions"
 # A hinge this steep is a hard margin for any data that can be separated.
 _HARD_HINGE = 1000.0
-_HARD_MARGIN_ROUNDS = 50
+_HARD_MARGIN_ROUNDS = 100
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,9 @@ def fit_machines(
 
     def shrink(unshrunk: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         nonlocal values, vectors
-        values, vectors = eigh(triangle.restore(unshrunk))
+        matrices = triangle.restore(unshrunk)
+        halves = in_halves(lambda begin, end: eigh(matrices[begin:end]), len(matrices))
+        values, vectors = map(np.concatenate, zip(*halves, strict=True))
         values -= np.clip(values, -nuclear_weight, nuclear_weight)
         return triangle.flatten((vectors * values[:, None]) @ vectors.transpose(0, 2, 1)), values
 
@@ -112,7 +115,12 @@ def fit_linear_machines(
 
 def fit_hard_margins(gram: np.ndarray, labels: np.ndarray) -> Task[tuple[np.ndarray, np.ndarray]]:
     """Kernel SVMs without a nuclear norm. Returns β (n, n_bits) and the offsets."""
-    dual = _DualSvm(gram, labels, _HARD_HINGE, step=0.03 * float(np.trace(gram)) / len(gram))
+    step = 0.03 * float(np.trace(gram)) / len(gram)
+    gram[np.diag_indices_from(gram)] += step
+    # So many steps repay a full inverse, which NumPy works out in double precision.
+    inverse = np.linalg.inv(gram)
+    sums = inverse.sum(axis=1, keepdims=True)
+    dual = _DualSvm(partial(np.matmul, inverse), sums, labels, _HARD_HINGE, step)
     for done in range(_HARD_MARGIN_ROUNDS):
         yield Progress(_STAGE, done, _HARD_MARGIN_ROUNDS)
         solution = dual.improve(np.zeros_like(labels))
@@ -133,51 +141,77 @@ def _solve(
     rounds = int(np.clip(_WORK_BUDGET / round_cost, _FEWEST_ROUNDS, _MOST_ROUNDS))
     yield Progress(_STAGE, 0, rounds)
     # β is of the size of C, and the margins that it is weighed against are of size 1.
-    dual = _DualSvm(features @ features.T, labels, hinge_weight, step=1 / hinge_weight)
+    step = 1 / hinge_weight
+    solve = _solver(features @ features.T, step)
+    dual = _DualSvm(solve, solve(np.ones_like(labels[:, :1])), labels, hinge_weight, step)
     yield Progress(_STAGE, 0, rounds)
 
-    clipped = pull = np.zeros((n_bits, features.shape[1]), np.float32)
+    # Z is only ever needed as its product with each example.
+    clipped = pull = np.zeros_like(labels)
     for done in range(1, rounds + 1):
-        # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
-        coefficients, offsets = dual.improve(features @ pull.T)
+        coefficients, offsets = dual.improve(pull)
         unshrunk = coefficients.T @ features
         with one_blas_thread():
             weights, values = shrink(unshrunk)
-        previous, clipped = clipped, unshrunk - weights
+        previous, clipped = clipped, features @ (unshrunk - weights).T
+        # The Z step is a projected gradient step, so Nesterov's momentum applies to it.
         pull = clipped + np.float32((done - 1) / (done + 2)) * (clipped - previous)
 
-        hinges = np.maximum(0, 1 - labels * (features @ weights.T + offsets))
+        hinges = np.maximum(0, 1 - labels * (dual.unshrunk_margins - clipped))
         penalty = np.sum(values**2 / 2 + nuclear_weight * np.abs(values))
         loss = (penalty + hinge_weight * hinges.sum()) / n_bits
         yield Progress(_STAGE, done, rounds, float(loss))
     return weights, offsets
 
 
+def _solver(gram: np.ndarray, step: float) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that multiplies by the inverse of `gram + step * I`."""
+    # Imported here because searching never needs SciPy, and it is slow to load.
+    from scipy import linalg
+
+    gram[np.diag_indices_from(gram)] += step
+    try:
+        # The transpose is the same matrix, laid out as LAPACK wants it.
+        factor = linalg.cho_factor(gram.T, lower=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        # Rounding in single precision can outweigh a very small step.
+        return partial(np.matmul, np.linalg.inv(gram))
+    return partial(linalg.cho_solve, factor, check_finite=False)
+
+
 class _DualSvm:
     """ADMM on the β step. It carries on from where the last round stopped."""
 
     def __init__(
-        self, gram: np.ndarray, labels: np.ndarray, hinge_weight: float, step: float
+        self,
+        solve: Callable[[np.ndarray], np.ndarray],
+        inverse_sums: np.ndarray,
+        labels: np.ndarray,
+        hinge_weight: float,
+        step: float,
     ) -> None:
+        """`solve` multiplies by the inverse of `gram + step * I`, whose row sums are given too."""
+        self._solve, self._inverse_sums = solve, inverse_sums
         self._labels = labels
         self._low = np.minimum(labels * hinge_weight, 0)
         self._high = np.maximum(labels * hinge_weight, 0)
         self._step = step
-        gram[np.diag_indices_from(gram)] += self._step
-        self._inverse = np.linalg.inv(gram)
-        self._inverse_sums = self._inverse.sum(axis=1, keepdims=True)
         self._bounded = np.zeros_like(labels)
         self._excess = np.zeros_like(labels)
+        self.unshrunk_margins = np.zeros_like(labels)
+        """⟨Xᵢ, Σ βⱼXⱼ⟩ + a, for the latest β."""
 
     def improve(self, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """β (n, n_bits) and the offsets, given `shift`, each example's ⟨Xᵢ, Z⟩."""
         for _ in range(_ADMM_STEPS_PER_ROUND):
             aim = self._labels + shift + self._step * (self._bounded - self._excess)
-            free = self._inverse @ aim
+            free = self._solve(aim)
             # The multiplier that makes Σβ zero is the primal problem's offset.
             offsets = free.sum(axis=0) / self._inverse_sums.sum()
             free -= self._inverse_sums * offsets
             moved = self._excess + self._bounded + _OVER_RELAXATION * (free - self._bounded)
             self._bounded = np.clip(moved, self._low, self._high)
             self._excess = moved - self._bounded
+        # This follows from the system that was just solved, which saves a product.
+        self.unshrunk_margins = aim - self._step * free
         return free, offsets

@@ -4,6 +4,7 @@ import numpy as np
 
 from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.threads import one_blas_thread
 
 # Items whose affinities differ from the mean by less than this are copies, up to rounding.
 _IDENTICAL = 1e-5
@@ -30,21 +31,25 @@ def learn_codes(target: np.ndarray, n_bits: int, rng: np.random.Generator) -> Ta
     Each bit is the leading eigenvector of what the earlier bits left over, cut at its median.
     """
     # Imported here because searching never needs SciPy, and it is slow to load.
+    from scipy.linalg.blas import sger
     from scipy.sparse.linalg import eigsh
 
     n_items = len(target)
     residual = n_bits * target
     initial_loss = float(np.vdot(residual, residual))
     codes = np.empty((n_items, n_bits), np.float32)
-    for bit in range(n_bits):
-        start = rng.standard_normal(n_items, np.float32)
-        # Only the signs are kept, so a rough eigenvector is as good as a precise one.
-        # ARPACK draws new vectors when copies leave it too few directions, so it needs a seed.
-        leading = eigsh(residual, k=1, which="LA", v0=start, tol=1e-2, rng=bit)[1][:, 0]
-        codes[:, bit] = _cut_at_median(leading)
-        residual -= np.outer(codes[:, bit], codes[:, bit])
-        loss = float(np.vdot(residual, residual)) / initial_loss
-        yield Progress("Learning codes", bit + 1, n_bits, loss)
+    # These products are too small to share: threads would mostly wait for each other.
+    with one_blas_thread():
+        for bit in range(n_bits):
+            start = rng.standard_normal(n_items, np.float32)
+            # Only the signs are kept, so a rough eigenvector is as good as a precise one.
+            # ARPACK draws new vectors when copies leave it too few directions, so it needs a seed.
+            leading = eigsh(residual, k=1, which="LA", v0=start, tol=1e-2, rng=bit)[1][:, 0]
+            codes[:, bit] = signs = _cut_at_median(leading)
+            # This subtracts the bit's outer product in place.
+            residual = sger(-1, signs, signs, a=residual.T, overwrite_a=True).T
+            loss = float(np.vdot(residual, residual)) / initial_loss
+            yield Progress("Learning codes", bit + 1, n_bits, loss)
     return codes
 
 
