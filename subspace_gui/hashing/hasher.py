@@ -57,6 +57,11 @@ class Hasher(ABC):
     """Frames are added to them up to this many examples in all."""
 
     @classmethod
+    def example_limit(cls, settings: TrainingSettings) -> int:
+        """`max_examples`, or fewer where the settings make each example costly."""
+        return cls.max_examples
+
+    @classmethod
     @abstractmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
         """Returns the hasher, and the packed codes that it learned for `data.items`."""
@@ -125,7 +130,7 @@ def choose_training_set(
     ids = np.sort(rng.permutation(ids)[: method.max_items])
     items = load_subspaces(ids)
 
-    room = 0 if settings.as_printed else max(0, method.max_examples - len(ids))
+    room = 0 if settings.as_printed else max(0, method.example_limit(settings) - len(ids))
     per_item = min(_FRAMES_PER_ITEM, -(-2 * room // len(ids)))
     frames, owners = [items.axes[:0]], []
     for begin in range(0, len(ids) if room else 0, _LOADING_BATCH):

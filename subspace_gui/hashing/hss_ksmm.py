@@ -23,6 +23,8 @@ from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
 
 REDUCED_SIZE = 96
 _MAX_RANK = 16
+_LONGEST_SHORT_CODE = 128
+_LONG_CODE_EXAMPLES = 3000
 
 
 class KernelForm(Hasher):
@@ -30,7 +32,12 @@ class KernelForm(Hasher):
 
     supervised = False
     max_items = 2000
-    max_examples = 3000
+    max_examples = 4000
+
+    @classmethod
+    def example_limit(cls, settings: TrainingSettings) -> int:
+        """Long codes cost most to fit, and can best afford a wrong bit in a single picture's."""
+        return cls.max_examples if settings.bits <= _LONGEST_SHORT_CODE else _LONG_CODE_EXAMPLES
 
     @classmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:

@@ -33,6 +33,10 @@ class HssSmm(Hasher):
     offsets: np.ndarray
 
     @classmethod
+    def example_limit(cls, settings: TrainingSettings) -> int:
+        return cls.kernel_form.example_limit(settings)
+
+    @classmethod
     def fit(cls, data: TrainingSet, settings: TrainingSettings) -> Task[tuple[Self, np.ndarray]]:
         codes = yield from cls.kernel_form.learn_codes(data, settings)
         kernel = yield from cls.kernel_form.fit_to_codes(data, codes, settings)
