@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from subspace_gui.errors import SubspaceError
-from subspace_gui.subspace import unit_rows
+from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.subspace import unit_rows
 
 Items = np.ndarray | list[np.ndarray]
 """Unit vectors (n, n_features), or sets of them."""

@@ -16,13 +16,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from subspace_gui.errors import CannotTrain
+from subspace_gui.core.errors import CannotTrain
+from subspace_gui.core.progress import finish
+from subspace_gui.core.subspace import MAX_DIMENSION, Subspaces, fit_subspace
 from subspace_gui.hashing.estimator_inputs import InvalidInput, Items, checked_items, label_ids
-from subspace_gui.hashing.methods import hasher_class
-from subspace_gui.hashing.sampling import choose_training_set
-from subspace_gui.hashing.settings import LIMITS, TrainingSettings
-from subspace_gui.progress import finish
-from subspace_gui.subspace import MAX_DIMENSION, Subspaces, fit_subspace
+from subspace_gui.hashing.hasher import choose_training_set, hasher_class
+from subspace_gui.hashing.methods import LIMITS, TrainingSettings
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 

@@ -5,17 +5,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.linalg import inv
-from subspace_gui.hashing.settings import TrainingSettings
-from subspace_gui.progress import finish
-from subspace_gui.subspace import Subspaces
 
+from subspace_gui.core.progress import finish
+from subspace_gui.core.subspace import Subspaces
 from subspace_gui.evaluation.metrics import Ranking
 from subspace_gui.hashing import hamming
 from subspace_gui.hashing.fssh import FsshTwoStep
 from subspace_gui.hashing.fssh_steps import FsshProblem
-from subspace_gui.hashing.hasher import TrainingSet
+from subspace_gui.hashing.hasher import TrainingSet, hasher_class
 from subspace_gui.hashing.label_codes import kept_apart
-from subspace_gui.hashing.methods import hasher_class
+from subspace_gui.hashing.methods import TrainingSettings
 
 MU, THETA, BITS = 50.0, 3.0, 6
 
