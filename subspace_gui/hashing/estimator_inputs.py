@@ -5,17 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.subspace import unit_rows
+from subspace_gui.hashing.methods import InvalidInput
 
 Items = np.ndarray | list[np.ndarray]
 """Unit vectors (n, n_features), or sets of them."""
 
 _COLLECTIONS = list, tuple, set, frozenset, np.ndarray
-
-
-class InvalidInput(SubspaceError, ValueError):
-    """Data, a parameter or a saved file cannot be used. scikit-learn expects a `ValueError`."""
 
 
 def checked_items(X: Any) -> Items:

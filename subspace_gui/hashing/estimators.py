@@ -11,7 +11,7 @@ import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -19,9 +19,9 @@ import numpy as np
 from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import MAX_DIMENSION, Subspaces, fit_subspace
-from subspace_gui.hashing.estimator_inputs import InvalidInput, Items, checked_items, label_ids
+from subspace_gui.hashing.estimator_inputs import Items, checked_items, label_ids
 from subspace_gui.hashing.hasher import choose_training_set, hasher_class
-from subspace_gui.hashing.methods import LIMITS, TrainingSettings
+from subspace_gui.hashing.methods import LIMITS, InvalidInput, TrainingSettings, checked_number
 
 Seed = int | np.random.Generator | np.random.RandomState | None
 
@@ -59,14 +59,14 @@ class HashingEstimator(ABC):
 
     @abstractmethod
     def _own_settings(self) -> dict[str, Any]:
-        """The method's name and its checked hyperparameters, as `TrainingSettings` takes them."""
+        """The method's name and its hyperparameters, as `TrainingSettings` takes them."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Only FSSH reads `y`."""
         if not isinstance(self.as_printed, bool | np.bool_):
             raise InvalidInput(f"as_printed must be True or False, not {self.as_printed!r}.")
         settings = TrainingSettings(
-            bits=_whole("n_bits", self.n_bits, *LIMITS["bits"]),
+            bits=checked_number("n_bits", self.n_bits, *LIMITS["bits"]),
             seed=_seed(self.random_state),
             as_printed=bool(self.as_printed),
             **self._own_settings(),
@@ -198,8 +198,8 @@ class HashingEstimator(ABC):
             yield self._subspaces(items[begin : begin + _BATCH])
 
     def _subspaces(self, items: Items) -> Subspaces:
-        dimension = _whole("max_dimension", self.max_dimension, 1, 4096)
-        power = _real("weight_power", self.weight_power, 0, 4)
+        dimension = checked_number("max_dimension", self.max_dimension, 1, 4096)
+        power = checked_number("weight_power", self.weight_power, 0.0, 4.0)
         if items[0].ndim == 1:
             return Subspaces.of_lines(np.asarray(items))
         return Subspaces.of([fit_subspace(frames, dimension, power) for frames in items])
@@ -228,9 +228,11 @@ class _Hss(HashingEstimator):
         self.random_state = random_state
 
     def _own_settings(self) -> dict[str, Any]:
-        names = "hinge_weight", "nuclear_weight"
-        weights = {name: _real(name, getattr(self, name), *LIMITS[name]) for name in names}
-        return {"method": self._method, **weights}
+        return {
+            "method": self._method,
+            "hinge_weight": self.hinge_weight,
+            "nuclear_weight": self.nuclear_weight,
+        }
 
 
 class HSSKSMM(_Hss):
@@ -292,29 +294,14 @@ class FSSH(HashingEstimator):
             raise InvalidInput(
                 f"variant must be one of {', '.join(_FSSH_METHODS)}, not {self.variant!r}."
             )
-        weights = {
-            name: _real(name, value, *LIMITS[name])
-            for name in ("mu", "theta", "ridge")
-            if (value := getattr(self, name)) is not None
-        }
         return {
             "method": _FSSH_METHODS[self.variant],
-            "anchors": _whole("n_anchors", self.n_anchors, *LIMITS["anchors"]),
-            "rounds": _whole("n_rounds", self.n_rounds, *LIMITS["rounds"]),
-            **weights,
+            "anchors": checked_number("n_anchors", self.n_anchors, *LIMITS["anchors"]),
+            "rounds": checked_number("n_rounds", self.n_rounds, *LIMITS["rounds"]),
+            "mu": self.mu,
+            "theta": self.theta,
+            "ridge": self.ridge,
         }
-
-
-def _whole(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InvalidInput(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
-    return int(value)
-
-
-def _real(name: str, value: Any, low: float, high: float) -> float:
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InvalidInput(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
-    return float(value)
 
 
 def _seed(random_state: Seed) -> int:
@@ -324,4 +311,4 @@ def _seed(random_state: Seed) -> int:
     if random_state is None or isinstance(random_state, np.random.Generator):
         return int(np.random.default_rng(random_state).integers(high))
     # scikit-learn's seeds go up to twice as high as ours.
-    return _whole("random_state", random_state, low, 2**32 - 1) % (high + 1)
+    return checked_number("random_state", random_state, low, 2**32 - 1) % (high + 1)

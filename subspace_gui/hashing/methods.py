@@ -4,9 +4,14 @@ It is light enough for `--help` to import: an implementation is loaded only when
 """
 
 from dataclasses import dataclass
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from subspace_gui.core.errors import SubspaceError
+
+
+class InvalidInput(SubspaceError, ValueError):
+    """Data, a parameter or a saved file cannot be used. scikit-learn expects a `ValueError`."""
 
 
 class Method(NamedTuple):
@@ -22,7 +27,7 @@ class Method(NamedTuple):
     """A baseline is only evaluated."""
 
 
-_HSS, _FSSH = ("hinge_weight", "nuclear_weight"), ("anchors",)
+_HSS, _FSSH = ("hinge_weight", "nuclear_weight"), ("anchors", "mu", "theta", "ridge", "rounds")
 _METHODS = [
     Method("hss-ksmm", "HSS-KSMM", ".hss_ksmm:HssKsmm", _HSS, ".hss_printed:PrintedKsmm"),
     Method("hss-smm", "HSS-SMM", ".hss_smm:HssSmm", _HSS, ".hss_smm:PrintedSmm"),
@@ -41,14 +46,26 @@ ALL_TITLES = METHOD_TITLES | {EXACT: "Exact search"} | {m.name: m.title for m in
 LIMITS: dict[str, tuple[Any, Any]] = {
     "bits": (1, 4096),
     "seed": (0, 2**31 - 1),
-    "hinge_weight": (0.001, 1000),
-    "nuclear_weight": (0, 1000),
+    "hinge_weight": (0.001, 1000.0),
+    "nuclear_weight": (0.0, 1000.0),
     "anchors": (2, 4000),
     "mu": (1e-6, 1e12),
     "theta": (1e-6, 1e12),
     "ridge": (1e-6, 1e12),
     "rounds": (1, 1000),
 }
+"""A setting whose limits are both whole numbers must be one too."""
+HYPERPARAMETERS = (*_HSS, *_FSSH)
+
+
+def checked_number(name: str, value: Any, low: float, high: float) -> Any:
+    """As a plain `int` if both limits are, or else as a `float`. NumPy's numbers are welcome."""
+    is_whole = isinstance(low, int) and isinstance(high, int)
+    is_number = isinstance(value, Integral if is_whole else Real) and not isinstance(value, bool)
+    if not is_number or not low <= value <= high:
+        kind = f"a whole number from {low} to {high}" if is_whole else f"from {low:g} to {high:g}"
+        raise InvalidInput(f"{name} must be {kind}, not {value!r}.")
+    return int(value) if is_whole else float(value)
 
 
 @dataclass(frozen=True)
@@ -77,9 +94,10 @@ class TrainingSettings:
         if self.method not in ALL_TITLES:
             known = ", ".join(ALL_TITLES)
             raise SubspaceError(f"There is no method {self.method!r}. Choose from {known}.")
-        for name, (low, high) in LIMITS.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise SubspaceError(f"{name} must be from {low} to {high}, not {value}.")
+        for name, limits in LIMITS.items():
+            # Only a setting whose default is None may be None.
+            if (value := getattr(self, name)) is not None or getattr(type(self), name) is not None:
+                object.__setattr__(self, name, checked_number(name, value, *limits))
 
     @property
     def title(self) -> str:
