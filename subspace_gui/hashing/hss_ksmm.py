@@ -19,7 +19,7 @@ from subspace_gui.hashing.hasher import Hasher, TrainingSet, pack
 from subspace_gui.hashing.linalg import leading_directions
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.hashing.smm import fit_machines
-from subspace_gui.hashing.spectral_codes import centred_target, learn_codes
+from subspace_gui.hashing.spectral_codes import centred_target, flattened, learn_codes
 
 REDUCED_SIZE = 96
 _MAX_RANK = 16
@@ -50,11 +50,12 @@ class KernelForm(Hasher):
             raise CannotTrain("Training needs at least two items.")
         yield Progress("Comparing items")
         rng = np.random.default_rng(settings.seed)
-        return (yield from learn_codes(cls.target(data.items), settings.bits, rng))
+        target = cls.target(data.items, settings.bits)
+        return (yield from learn_codes(target, settings.bits, rng))
 
     @staticmethod
     @abstractmethod
-    def target(items: Subspaces) -> np.ndarray:
+    def target(items: Subspaces, n_bits: int) -> np.ndarray:
         """What the products of the codes should be, divided by their length."""
 
     @classmethod
@@ -75,8 +76,10 @@ class HssKsmm(KernelForm):
     offsets: np.ndarray
 
     @staticmethod
-    def target(items: Subspaces) -> np.ndarray:
-        return centred_target(similarities(items, items))
+    def target(items: Subspaces, n_bits: int) -> np.ndarray:
+        target = centred_target(similarities(items, items))
+        # With no more items than bits, the weakest directions would be those of single items.
+        return flattened(target, n_bits) if _LONGEST_SHORT_CODE < n_bits < len(items) else target
 
     @classmethod
     def fit_to_codes(

@@ -24,7 +24,7 @@ class PrintedKsmm(KernelForm):
     offsets: np.ndarray
 
     @staticmethod
-    def target(items: Subspaces) -> np.ndarray:
+    def target(items: Subspaces, n_bits: int) -> np.ndarray:
         """Eqs. 6 and 12."""
         bases, roots = _orthonormal(items), np.sqrt(items.dimensions, dtype=np.float32)
         return 2 * similarities(bases, bases) / roots / roots[:, None] - 1

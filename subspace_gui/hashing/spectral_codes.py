@@ -4,7 +4,9 @@ import numpy as np
 
 from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.subspace import unit_rows
 from subspace_gui.core.threads import one_blas_thread
+from subspace_gui.hashing.linalg import eigh
 
 # Items whose affinities differ from the mean by less than this are copies, up to rounding.
 _IDENTICAL = 1e-5
@@ -23,6 +25,17 @@ def centred_target(affinity: np.ndarray) -> np.ndarray:
         raise CannotTrain("All items are identical, so no code can tell them apart.")
     scale = np.sqrt(np.maximum(spread, _IDENTICAL))
     return (centred / scale / scale[:, None]).astype(np.float32)
+
+
+def flattened(target: np.ndarray, rank: int) -> np.ndarray:
+    """The target with the square roots of its `rank` largest eigenvalues, and a unit diagonal.
+
+    A direction gets bits in proportion to its eigenvalue. A long code would spend most of them on
+    repeating the few strongest, when it is the weaker ones that tell neighbours apart.
+    """
+    values, vectors = eigh(target)
+    points = unit_rows(vectors[:, -rank:] * np.maximum(values[-rank:], 0) ** 0.25)
+    return points @ points.T
 
 
 def learn_codes(target: np.ndarray, n_bits: int, rng: np.random.Generator) -> Task[np.ndarray]:
