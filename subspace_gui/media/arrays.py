@@ -18,7 +18,11 @@ from subspace_gui.media.files import check_readable
 MAX_BYTES = 16_000_000_000
 
 _SLOWEST_BYTES_A_SECOND = 2e6
-_NAMES = {"x": ("x", "fea", "data"), "y": ("y", "gnd", "label", "labels"), "sets": ("sets",)}
+_NAMES = {
+    "x": ("x", "x_train", "fea", "data"),
+    "y": ("y", "y_train", "gnd", "label", "labels"),
+    **{name: (name,) for name in ("sets", "x_test", "y_test", "sets_test")},
+}
 _FAULTS = (OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
 
 
@@ -44,7 +48,15 @@ def as_picture(row: np.ndarray) -> np.ndarray:
 
 
 def read_dataset(path: Path) -> Dataset:
-    arrays = _read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(path)
+    return dataset_of(read_arrays(path))
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """By role: x, y, sets, and those of a test split, such as x_test."""
+    return _read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(path)
+
+
+def dataset_of(arrays: dict[str, np.ndarray]) -> Dataset:
     if "x" not in arrays:
         raise UnreadableMedia(f"It has no array named x, only {', '.join(arrays) or 'none'}.")
     rows, labels, set_ids = arrays["x"], arrays.get("y"), arrays.get("sets")
@@ -100,7 +112,7 @@ def _read_matlab(path: Path) -> dict[str, np.ndarray]:
     arrays = {}
     for role, name in _roles(list(loaded)).items():
         arrays[role] = loaded[name].toarray() if sparse.issparse(loaded[name]) else loaded[name]
-    for role in {"y", "sets"} & arrays.keys():
+    for role in {"y", "sets", "y_test", "sets_test"} & arrays.keys():
         # MATLAB has no flat arrays, and keeps text in cells, or padded to one width.
         values = arrays[role][0] if arrays[role].shape[:-1] == (1,) else arrays[role]
         if values.dtype.kind in "OU":
