@@ -15,10 +15,10 @@ from benchmarks.accuracy import in_scratch
 from benchmarks.assets import face_network
 from benchmarks.footage import frames_of
 from subspace_gui import Library, evaluate
+from subspace_gui.core.metrics import Ranking
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import Subspaces, unit_rows
 from subspace_gui.evaluation.corpus import Example, library_corpus, make_split
-from subspace_gui.evaluation.metrics import Ranking
 from subspace_gui.evaluation.plan import Plan
 from subspace_gui.evaluation.runner import run_plan
 from subspace_gui.hashing import hamming

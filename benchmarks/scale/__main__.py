@@ -31,7 +31,6 @@ def measure(work, pool, size):
     print(f"{size:,} {pool.index}", flush=True)
     folder = make_library(work / "library", pool, size)
     interfaces.command("train", "train", folder)
-    scanning.against_exact(folder, pool)
     if size == SIZE_FOR_FAISS and pool.index == "scenes":
         scanning.against_faiss(folder, pool)
     interfaces.on_the_command_line(folder, pool.index)

@@ -1,132 +1,163 @@
-"""Calibrated shortlists against exact search, and beside faiss's ITQ and RaBitQ at 32 bytes.
+"""`refined` beside exact search, and its codes beside faiss's ITQ and RaBitQ at 32 bytes an item.
 
 Run: python -m benchmarks.scale.shortlists SIZE [KIND...]
 
-Tuning used seed 0 of segments, faces, clusters and digits. This reports seed 1 of every kind.
+Tuning used seeds 0 and 1, and the even-numbered query pictures. This uses seed 2 and the odd ones.
 """
 
+import shutil
 import sys
 import time
+from functools import reduce
 
-import cv2
 import faiss
 import numpy as np
 
-from benchmarks.assets import require_data
-from benchmarks.scale.libraries import make_pool, random_frames
-from subspace_gui.core.progress import finish
-from subspace_gui.core.subspace import Subspaces, similarities, unit_rows
-from subspace_gui.hashing import calibration
-from subspace_gui.hashing.asymmetric import CodeScanner, signs_of
-from subspace_gui.hashing.hasher import choose_training_set, hasher_class
-from subspace_gui.hashing.methods import TrainingSettings
+from benchmarks.accuracy import in_scratch
+from benchmarks.scale.libraries import FRAMES, make_library, make_pool
+from benchmarks.scale.plain_vectors import PLAIN, QUERIES, make_plain_library
+from subspace_gui import Library
+from subspace_gui.core.subspace import Subspaces, similarities
+from subspace_gui.hashing.asymmetric import signs_of
+from subspace_gui.indexes.describer import Description, Variant
+from subspace_gui.indexes.index import describer_for, index_named
+from subspace_gui.indexes.queries import Query
+from subspace_gui.indexes.scenes.segments import segment_axes
+from subspace_gui.library import hashers, items, spaces, vectors
+from subspace_gui.library.hashers import CodeCache
+from subspace_gui.library.items import Filter
+from subspace_gui.library.opening import connect
+from subspace_gui.search.candidates import candidates, compare
+from subspace_gui.search.results import DescribedQuery, SearchOptions
+from subspace_gui.search.searcher import Searcher
 
-QUERIES = 1000
+SEED = 2
+TIMED_QUERIES = 60
 BYTES = 32
 # RaBitQ keeps two floats beside each item's bits.
 RABITQ_BITS = 8 * (BYTES - 8)
-DEEPEST = 10_000
+LARGEST_FOR_RIVALS = 100_000
+DEEPEST = 20_000
+# Items whose similarities differ by less than this are equally good answers.
+TIE = 1e-5
 
 
-def clusters(data, count, rng):
-    """Around zero, with a spectrum that falls as a power."""
-    centres = rng.standard_normal((1000, 128), np.float32)[rng.integers(1000, size=count)]
-    spread = 0.7 * rng.standard_normal((count, 128), np.float32)
-    return (centres + spread) / np.sqrt(np.arange(1, 129, dtype=np.float32))
+def timed(call, *arguments):
+    began = time.perf_counter()
+    result = call(*arguments)
+    return time.perf_counter() - began, result
 
 
-def noise(data, count, rng):
-    """No structure at all, which is the hardest case."""
-    return rng.standard_normal((count, 64), np.float32)
-
-
-def activations(data, count, rng):
-    """Of a random network with two layers."""
-    values = rng.standard_normal((count, 24), np.float32)
-    for width in (128, 256):
-        values = np.maximum(values @ rng.standard_normal((values.shape[1], width), np.float32), 0)
-    return values
-
-
-def digits(data, count, rng):
-    """MNIST, shifted and halved. The queries, which come last, are other digits."""
-    pictures = rng.permutation(np.load(data / "mnist.npz")["x"])
-    chosen = np.append(rng.integers(QUERIES, len(pictures), count - QUERIES), np.arange(QUERIES))
-    vectors, shifts = np.empty((count, 196), np.float32), rng.integers(25, size=count)
-    for shift in range(25):
-        moved = np.roll(pictures[chosen[shifts == shift]], (shift // 5 - 2, shift % 5 - 2), (1, 2))
-        vectors[shifts == shift] = moved.reshape(-1, 14, 2, 14, 2).sum((2, 4)).reshape(-1, 196)
-    return vectors
-
-
-def patches(data, count, rng):
-    """12×12 pixels less their mean. The queries, which come last, are from other photos."""
-    photos = [cv2.imread(path, 0) for path in sorted((data / "photos").iterdir())]
-    photos = np.array([cv2.resize(p, (160, 160), interpolation=cv2.INTER_AREA) for p in photos])
-    chosen = np.append(rng.integers(60, len(photos), count - QUERIES), rng.integers(0, 60, QUERIES))
-    windows = np.lib.stride_tricks.sliding_window_view(photos, (12, 12), (1, 2))
-    vectors = np.float32(windows[chosen, *rng.integers(149, size=(2, count))].reshape(count, -1))
-    # A little grain gives blank patches a direction.
-    vectors += rng.standard_normal(vectors.shape, np.float32)
-    return vectors - vectors.mean(axis=1, keepdims=True)
-
-
-PLAIN = {make.__name__: make for make in (clusters, digits, noise, activations, patches)}
-
-
-def frames_of_kind(data, kind, size, seed):
-    """The items' frames (n, frames, features), and those of each sort of query."""
-    rng = np.random.default_rng(seed)
+def build(folder, data, kind, size):
+    """A trained library. Returns the frames (n, frames, features) of each sort of query."""
     if kind in PLAIN:
-        vectors = unit_rows(PLAIN[kind](data, size + QUERIES, rng))[:, None]
-        return vectors[:size], {"new": vectors[size:]}
-    pool = make_pool(data, "faces" if kind == "faces" else "scenes")
-    others, edits = pool.outside[seed % 2 :: 2], pool.unseen_edits[seed % 2 :: 2]
-    queries = {"other": others.swapaxes(0, 1).reshape(-1, 1, others.shape[2]), "edit": edits[:, :1]}
-    if kind == "segments":
-        queries["excerpt"] = np.concatenate(np.split(others, 9, axis=1))
-    return random_frames(pool, size, rng), {name: own[:QUERIES] for name, own in queries.items()}
+        queries = {"new": make_plain_library(folder, data, kind, size, SEED)}
+    else:
+        pool = make_pool(data, "faces" if kind == "faces" else "scenes")
+        make_library(folder, pool, size, SEED)
+        others, edits = pool.outside[1::2], pool.unseen_edits[1::2]
+        queries = {"other": np.vstack(others.swapaxes(0, 1))[:, None], "edit": edits[:, :1]}
+        if kind == "segments":
+            queries["excerpt"] = np.concatenate([others[:, :FRAMES], others[:, -FRAMES:]])
+    with Library(folder) as library:
+        library.train(bits=8 * BYTES, seed=SEED)
+    return {name: frames[:QUERIES] for name, frames in queries.items()}
 
 
-def subspaces_of(frames):
-    """As `segment_axes` gives them, but for all at once."""
-    if frames.shape[1] == 1:
-        return Subspaces.of_lines(frames[:, 0])
-    energies, mixtures = np.linalg.eigh(frames @ frames.mT)
-    is_kept = energies > 0.15**2 * energies[:, -1:]
-    axes = mixtures.mT @ frames / np.sum(energies**2 * is_kept, axis=1)[:, None, None] ** 0.25
-    return Subspaces(np.float32(axes[:, ::-1][is_kept[:, ::-1]]), is_kept.sum(axis=1))
+def description_of(describer, frames):
+    """As the app makes it, with the mirror image. Several frames are an excerpt."""
+    sides = [side for side in (frames, describer.mirrored(frames)) if side is not None]
+    if len(frames) == 1:
+        return Description(describer, tuple(Variant(side, side) for side in sides))
+    views = tuple(Variant(segment_axes(side), side, (segment_axes(side),)) for side in sides)
+    return Description(describer, views, times=2.0 * np.arange(len(frames)), duration=4.0)
 
 
-def train_and_calibrate(frames, items, is_plain, seed):
-    settings = TrainingSettings(bits=8 * BYTES, seed=seed)
-    choosing = choose_training_set(
-        np.arange(calibration.HELD_OUT_COUNT, len(items)),
-        {},
-        settings,
-        load_subspaces=items.take,
-        load_frames=lambda positions: list(frames[positions]),
-        are_plain_vectors=is_plain,
-    )
-    hasher, _ = finish(hasher_class(settings).train(finish(choosing)[1], settings))
-    codes = hasher.encode(items)
-    # The items are in random order. Half of those held out ask with just one of their frames.
-    began, (wholes, stills) = time.perf_counter(), np.split(frames[: calibration.HELD_OUT_COUNT], 2)
-    held_out = subspaces_of(wholes) + subspaces_of(stills[:, :1])
-    sample = np.arange(len(held_out), len(items))[: calibration.SAMPLE_SIZE]
-    task = calibration.calibrate(
-        held_out, hasher.margins(held_out), items.take(sample), codes[sample]
-    )
-    return hasher, codes, finish(task), time.perf_counter() - began
+class Opened:
+    """A library as a search sees it, and all of its subspaces in memory for exact search."""
+
+    def __init__(self, folder):
+        self.db, cache = connect(folder), CodeCache()
+        self.searcher = Searcher(self.db, cache)
+        self.searcher.warm_up()
+        (self.space,) = spaces.filled_spaces(self.db)
+        self.codes = cache.codes(self.db, self.space, hashers.active_hasher(self.db, self.space.id))
+        size = self.space.describer.n_features
+        self.gallery = vectors.load_subspaces(self.db, self.codes.item_ids, size)
+
+    def describe(self, queries):
+        """Their descriptions, and the subspaces that stand for each."""
+        describer = describer_for(self.space.describer)
+        described = [description_of(describer, frames) for frames in queries]
+        kinds = items.kinds_in(self.db, self.space.id)
+        return described, [each.subspaces_for(kinds) for each in described]
+
+    def refined(self, subspaces):
+        """How many items were compared, and the ten best scores."""
+        margins = self.codes.hasher.margins(subspaces)
+        ids = candidates(self.db, self.space, self.codes, margins, "refined", Filter(), 10)
+        table = compare(self.db, self.space, self.codes, subspaces, ids, 10)
+        return len(ids), best_ten(np.ascontiguousarray(table.T).max(axis=0))
 
 
-def top_hits(queries, items):
-    """For each query, the positions of all the items that exact search could put first."""
-    found = []
-    for some in queries.batches(250):
-        exact = np.hstack([similarities(batch, some).T for batch in items.batches(5000)])
-        found += [np.flatnonzero(row >= row.max() - 1e-5) for row in exact]
-    return found
+def best_ten(scores):
+    return np.sort(np.partition(scores, -10)[..., -10:])[..., ::-1]
+
+
+def exact_top(gallery, starts, subspaces):
+    """One query's ten best scores, by the fastest exact search that we found."""
+    if len(subspaces.axes) <= 2:
+        products = np.array([gallery.axes @ axis for axis in subspaces.axes])
+    else:
+        blocks = np.array_split(gallery.axes, len(gallery.axes) // 4096 + 1)
+        products = np.hstack([subspaces.axes @ block.T for block in blocks])
+    np.square(products, out=products)
+    each = [own.sum(axis=0) for own in np.split(products, subspaces.starts[1:])]
+    if len(starts) < len(gallery.axes):
+        each = [np.add.reduceat(own, starts) for own in each]
+    return best_ten(reduce(np.maximum, each))
+
+
+def recall(opened, queries):
+    for name, frames in queries.items():
+        asked = opened.describe(frames)[1]
+        joined, best = Subspaces.joined(asked), []
+        for batch in opened.gallery.batches(4000):
+            table = similarities(joined, batch).reshape(len(asked), -1, len(batch))
+            best.append(best_ten(table.max(axis=1)))
+        truth = best_ten(np.hstack(best))
+        compared, scores = map(np.array, zip(*map(opened.refined, asked), strict=True))
+        print(
+            f"  {len(asked)} {name:8} compared {np.median(compared):,.0f}; "
+            f"top hit {np.mean(scores[:, 0] >= truth[:, 0] - TIE):.3f}, "
+            f"top 10 {np.mean(scores >= truth[:, -1:] - TIE):.3f}",
+            flush=True,
+        )
+
+
+def speed(opened, queries):
+    gallery, starts, space = opened.gallery, opened.gallery.starts, opened.space
+    for name, frames in queries.items():
+        described, asked = opened.describe(frames[:TIMED_QUERIES])
+        slow = 1000 * np.median([timed(exact_top, gallery, starts, each)[0] for each in asked])
+        index = index_named(space.describer.index)
+        whole = [DescribedQuery(Query(), index, {space.id: each}) for each in described]
+        # The first time, what it reads may have to come from the disk.
+        for _ in range(2):
+            fast = 1000 * np.median([timed(opened.refined, each)[0] for each in asked])
+        refined, exact = (
+            np.median([opened.searcher.search(each, options).milliseconds for each in some])
+            for options, some in (
+                (SearchOptions(), whole),
+                (SearchOptions(ranking="exact"), whole[:3]),
+            )
+        )
+        print(
+            f"  {name:8} refined {fast:.2f} ms, exact in memory {slow:.1f} ms "
+            f"({slow / fast:.1f} times); whole search {refined:.1f} ms, "
+            f"with --ranking exact {exact:.0f} ms ({exact / refined:.0f} times)",
+            flush=True,
+        )
 
 
 def length_for_99(weights, signs, hits):
@@ -140,63 +171,59 @@ def length_for_99(weights, signs, hits):
     return round(np.quantile(depths, 0.99))
 
 
-def rivals(items, queries, hits):
-    """Their lengths for 0.99. A set is given to them as its first axis.
+def beside_rivals(opened, queries):
+    """The shortlist that each needs to hold exact search's top hit for 0.99 of the queries.
 
-    Exact search ignores a vector's sign and they do not, so each query is given its hit's sign.
+    ITQ and RaBitQ take a set as its first axis. Exact search ignores a vector's sign and they do
+    not, so each query is given the sign that suits its hit.
     """
-    vectors, sample = items.axes[items.starts], np.s_[:10_000]
-    vectors = vectors * np.where(items.dimensions > 1, np.sign(vectors @ vectors[0]), 1)[:, None]
-    vectors, size = np.float32(vectors), vectors.shape[1]
-    itq = faiss.ITQTransform(size, min(size, 8 * BYTES), True)
-    itq.train(vectors[sample])
-    signs = np.sign(itq.apply(vectors))
-    # Short vectors are rotated into more dimensions, so that RaBitQ uses all of its bytes.
-    rabitq = faiss.index_factory(
-        size, f"{'PCAR' if size > RABITQ_BITS else 'RR'}{RABITQ_BITS},RaBitQfs"
-    )
-    rabitq.train(vectors[sample])
-    rabitq.add(vectors)
-    lengths = {}
-    for name, own in queries.items():
+    gallery, codes = opened.gallery, opened.codes
+    firsts, size = gallery.axes[gallery.starts], gallery.axes.shape[1]
+    if len(gallery.axes) > len(gallery):
+        firsts *= np.sign(firsts @ firsts[0])[:, None]
+    # Short vectors are rotated into more dimensions, so that both use all of their bytes.
+    longer = np.pad(firsts, ((0, 0), (0, padding := max(0, 8 * BYTES - size))))
+    itq = faiss.ITQTransform(longer.shape[1], 8 * BYTES, size > 8 * BYTES)
+    itq.train(longer[:10_000])
+    rotation = "PCAR" if size > RABITQ_BITS else "RR"
+    rabitq = faiss.index_factory(size, f"{rotation}{RABITQ_BITS},RaBitQfs")
+    rabitq.train(firsts[:10_000])
+    rabitq.add(firsts)
+    ours, theirs = signs_of(codes.codes), np.sign(itq.apply(longer))
+    for name, frames in queries.items():
+        own = Subspaces.of([segment_axes(each) for each in frames])
+        rows = (row for some in own.batches(100) for row in similarities(gallery, some).T)
+        hits = [np.flatnonzero(row >= row.max() - TIE) for row in rows]
         asked = own.axes[own.starts]
-        asked = asked * np.sign(np.sum(asked * vectors[[h[0] for h in hits[name]]], 1))[:, None]
+        asked *= np.sign(np.sum(asked * firsts[[each[0] for each in hits]], axis=1))[:, None]
         depths = [
             np.argmax(np.append(np.isin(found, right), True)) + 1
-            for found, right in zip(rabitq.search(asked, DEEPEST)[1], hits[name], strict=True)
+            for found, right in zip(rabitq.search(asked, DEEPEST)[1], hits, strict=True)
         ]
-        by_itq = length_for_99(np.sign(itq.apply(asked)), signs, hits[name])
-        lengths[name] = f"ITQ {by_itq:,}, RaBitQ {round(np.quantile(depths, 0.99)):,}"
-    return lengths
-
-
-def measure(data, kind, size, seed=1, with_rivals=True):
-    frames, asked = frames_of_kind(data, kind, size, seed)
-    items = Subspaces.joined([subspaces_of(part) for part in np.array_split(frames, 50)])
-    hasher, codes, chosen, seconds = train_and_calibrate(frames, items, kind in PLAIN, seed)
-    del frames
-    length, scanner, signs = chosen.length(size), CodeScanner(codes), signs_of(codes)
-    print(f"{size:,} {kind}: chose {length:,} (share {chosen.share:.4f}) in {seconds:.1f} s")
-    queries = {name: subspaces_of(own) for name, own in asked.items()}
-    hits = {name: top_hits(own, items) for name, own in queries.items()}
-    theirs = rivals(items, queries, hits) if with_rivals else dict.fromkeys(queries, "")
-    for name, own in queries.items():
-        margins = hasher.margins(own)
-        weights, is_found, times = chosen.weights(margins), [], []
-        for row, right in zip(weights, hits[name], strict=True):
-            began = time.perf_counter()
-            listed = scanner.shortlist(row[None], length)
-            times.append(time.perf_counter() - began)
-            is_found.append(np.isin(right, listed).any())
+        margins = codes.hasher.margins(own)
+        by_itq = np.sign(itq.apply(np.pad(asked, ((0, 0), (0, padding)))))
         print(
-            f"  {len(own)} {name:8} top hit {np.mean(is_found):.3f}, "
-            f"scan {1000 * np.median(times):.1f} ms; "
-            f"0.99 needs {length_for_99(weights, signs, hits[name]):,}, "
-            f"Hamming {length_for_99(np.sign(margins), signs, hits[name]):,}, {theirs[name]}",
+            f"  {name:8} 0.99 needs {length_for_99(codes.calibration.weights(margins), ours, hits)}"
+            f", by Hamming distance {length_for_99(np.sign(margins), ours, hits)}"
+            f", ITQ {length_for_99(by_itq, theirs, hits)}"
+            f", RaBitQ {round(np.quantile(depths, 0.99))}",
             flush=True,
         )
 
 
+def main(data, work):
+    size = int(sys.argv[1])
+    for kind in sys.argv[2:] or ["segments", "faces", *PLAIN]:
+        print(f"{size:,} {kind}", flush=True)
+        queries = build(work / "library", data, kind, size)
+        opened = Opened(work / "library")
+        recall(opened, queries)
+        speed(opened, queries)
+        if size <= LARGEST_FOR_RIVALS:
+            beside_rivals(opened, queries)
+        opened.db.close()
+        shutil.rmtree(work / "library")
+
+
 if __name__ == "__main__":
-    for each in sys.argv[2:] or ["segments", "faces", *PLAIN]:
-        measure(require_data(), each, int(sys.argv[1]))
+    in_scratch(main)

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from subspace_gui.core.threads import in_halves
+from subspace_gui.hashing.hamming import WORTH_FAISS, scan_in_halves
 
-# Fewer codes than this take less time to score than faiss takes to load.
-_WORTH_FAISS = 50_000
 # faiss adds up one byte for every four bits in 16-bit counters, which longer codes would overflow.
 _MOST_BYTES_FOR_FAISS = 128
+# Rough costs in nanoseconds: of scoring one byte of a code, and of each place on faiss's list.
+_NUMPY_BYTE_COST, _FAISS_BYTE_COST, _FAISS_PLACE_COST = 1.0, 0.05, 150
 
 
 def signs_of(codes: np.ndarray) -> np.ndarray:
@@ -34,11 +34,12 @@ def scores(weights: np.ndarray, codes: np.ndarray) -> np.ndarray:
 class CodeScanner:
     """Finds the codes that score highest. Many codes are copied into faiss's fast-scan layout."""
 
-    def __init__(self, codes: np.ndarray) -> None:
+    def __init__(self, codes: np.ndarray, *, is_reused: bool = True) -> None:
+        """The copy takes as long as one scan without it, so it pays only if it `is_reused`."""
         self._codes = codes
         self._halves: dict[int, Any] = {}
         """faiss indexes, by the position of their first code."""
-        if len(codes) >= _WORTH_FAISS and codes.shape[1] <= _MOST_BYTES_FOR_FAISS:
+        if is_reused and len(codes) >= WORTH_FAISS and codes.shape[1] <= _MOST_BYTES_FOR_FAISS:
             middle = len(codes) // 2
             self._halves = {0: _fast_scan(codes[:middle]), middle: _fast_scan(codes[middle:])}
 
@@ -46,8 +47,7 @@ class CodeScanner:
         """The sorted positions of the `length` best codes for each row of `weights` (n, n_bits)."""
         if len(self._codes) <= length:
             return np.arange(len(self._codes))
-        # faiss is slow to keep a list that is a large part of what it scans.
-        if self._halves and 8 * length <= len(self._codes):
+        if self._uses_faiss(length):
             found, positions = self._best_in_each_half(weights, length)
         else:
             found = scores(weights, self._codes)
@@ -58,25 +58,28 @@ class CodeScanner:
         merged = merged[np.diff(merged, prepend=-1) > 0]
         return merged if len(merged) else np.arange(length)
 
+    def cost(self, length: int) -> float:
+        """About how many nanoseconds `shortlist` takes for each row of weights."""
+        if self._uses_faiss(length):
+            return _FAISS_BYTE_COST * self._codes.size + _FAISS_PLACE_COST * length
+        return _NUMPY_BYTE_COST * self._codes.size
+
+    def _uses_faiss(self, length: int) -> bool:
+        # faiss is slow to keep a list that is a large part of what it scans.
+        return bool(self._halves) and 5 * length <= len(self._codes)
+
     def _best_in_each_half(self, weights: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         """Scores, to about three digits, and positions. Each is (len(weights), 2 * length)."""
-        import faiss
-
         # faiss reads the low four bits of each byte first.
         queries = np.roll(_by_byte(weights, self._codes.shape[1]), 4, axis=2)
         queries = queries.reshape(len(weights), -1)
 
         def scan(begin: int, _: int) -> tuple[np.ndarray, np.ndarray]:
-            # faiss's own threads split the queries, of which there is often only one.
-            threads = faiss.omp_get_max_threads()
-            faiss.omp_set_num_threads(1)
             found, positions = self._halves[begin].search(queries, length)
-            faiss.omp_set_num_threads(threads)
             is_empty = positions < 0
             return np.where(is_empty, -np.inf, found), np.where(is_empty, -1, positions + begin)
 
-        found, positions = zip(*in_halves(scan, len(self._codes)), strict=True)
-        return np.hstack(found), np.hstack(positions)
+        return scan_in_halves(scan, len(self._codes))
 
 
 def _by_byte(weights: np.ndarray, n_bytes: int) -> np.ndarray:

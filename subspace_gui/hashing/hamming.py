@@ -1,14 +1,16 @@
 """Hamming distances between packed codes. A query may have several codes; the nearest counts."""
 
 import math
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
 
 from subspace_gui.core.threads import in_halves
 
-# Fewer codes than this take less time to scan than faiss takes to load.
-_WORTH_FAISS = 50_000
+WORTH_FAISS = 50_000
+"""Fewer codes than this take less time to scan than faiss takes to load."""
+
 # Only supervised codes tie in larger numbers than this.
 _USUAL_TIES = 2000
 
@@ -29,7 +31,7 @@ def shortlist(query_codes: np.ndarray, codes: np.ndarray, size: int) -> np.ndarr
     """The sorted positions of each query code's `size` nearest codes. The first win ties."""
     if len(codes) <= size:
         return np.arange(len(codes))
-    if len(codes) < _WORTH_FAISS or len(codes) < 8 * size:
+    if len(codes) < WORTH_FAISS or len(codes) < 8 * size:
         found = np.array([distances(query[None], codes) for query in query_codes])
         positions = np.broadcast_to(np.arange(len(codes)), found.shape)
     else:
@@ -59,14 +61,28 @@ def _nearest_in_each_half(
     import faiss
 
     def scan(begin: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        found, positions = faiss.knn_hamming(query_codes, codes[begin:end], size, variant="mc")
+        return found, positions + begin
+
+    query_codes, codes = np.ascontiguousarray(query_codes), np.ascontiguousarray(codes)
+    return scan_in_halves(scan, len(codes))
+
+
+def scan_in_halves(
+    scan: Callable[[int, int], tuple[np.ndarray, np.ndarray]], count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Run a faiss search on each half of the codes at once, and put the answers side by side."""
+    import faiss
+
+    def on_one_thread(begin: int, end: int) -> tuple[np.ndarray, np.ndarray]:
         # faiss's own threads split the queries, of which there is often only one, and they wait
         # for each other for a tenth of a second on a busy computer.
         threads = faiss.omp_get_max_threads()
         faiss.omp_set_num_threads(1)
-        found, positions = faiss.knn_hamming(query_codes, codes[begin:end], size, variant="mc")
-        faiss.omp_set_num_threads(threads)
-        return found, positions + begin
+        try:
+            return scan(begin, end)
+        finally:
+            faiss.omp_set_num_threads(threads)
 
-    query_codes, codes = np.ascontiguousarray(query_codes), np.ascontiguousarray(codes)
-    found, positions = zip(*in_halves(scan, len(codes)), strict=True)
+    found, positions = zip(*in_halves(on_one_thread, count), strict=True)
     return np.hstack(found), np.hstack(positions)

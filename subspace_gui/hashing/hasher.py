@@ -1,6 +1,5 @@
 """What every hashing method takes, gives and can do, and choosing a bounded set to train it on."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -89,15 +88,6 @@ class Hasher(ABC):
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
         return cls(**arrays)
-
-    def to_bytes(self) -> bytes:
-        np.savez(buffer := io.BytesIO(), allow_pickle=False, **self.arrays())
-        return buffer.getvalue()
-
-    @classmethod
-    def from_bytes(cls, saved: bytes) -> Self:
-        with np.load(io.BytesIO(saved), allow_pickle=False) as arrays:
-            return cls.from_arrays(dict(arrays))
 
 
 def hasher_class(settings: TrainingSettings) -> type[Hasher]:

@@ -1,4 +1,4 @@
-"""Training a hasher on a bounded sample of an index, and encoding the whole index with it."""
+"""Training a hasher on a sample of an index, encoding all of it, and choosing its shortlist."""
 
 import time
 from contextlib import nullcontext
@@ -9,7 +9,9 @@ import numpy as np
 from subspace_gui.core.choices import check_choice
 from subspace_gui.core.errors import CannotTrain
 from subspace_gui.core.progress import Progress, Task
-from subspace_gui.hashing.hasher import TrainingSet, choose_training_set, hasher_class
+from subspace_gui.core.subspace import Subspaces
+from subspace_gui.hashing import calibration
+from subspace_gui.hashing.hasher import Hasher, TrainingSet, choose_training_set, hasher_class
 from subspace_gui.hashing.methods import METHOD_TITLES, TrainingSettings
 from subspace_gui.indexes.index import choose_index, index_named
 from subspace_gui.indexes.scenes.arrays import GivenVectors
@@ -55,6 +57,7 @@ def train_if_due(db: Database) -> Task[list[str]]:
         if active := hashers.active_hasher(db, space.id):
             newer = items.item_ids(db, space.id, after=active.last_trained_item_id)
             if len(newer) < active.trained_count:
+                yield from _calibrate_if_due(db, space)
                 continue
         try:
             # Strangers are searched for with the unsupervised hasher, active or not.
@@ -95,10 +98,50 @@ def train_space(db: Database, space: Space, settings: TrainingSettings) -> Task[
                 with db.transaction():
                     hashers.add_codes(db, hasher_id, ids, codes)
                 done += len(ids)
+        yield from _calibrate(db, space, hasher_id, hasher, settings, sample_ids)
         with db.transaction():
             hashers.activate(db, space.id, hasher_id, settings.method)
     finally:
         rough_bases.delete_unused(db)
+
+
+def _calibrate_if_due(db: Database, space: Space) -> Task[None]:
+    """For hashers that were trained while the space was small, or by Subspace 0.2."""
+    if space.item_count < calibration.FEWEST_ITEMS:
+        return
+    for stored in hashers.stored_hashers(db, space.id):
+        hasher, measured = hashers.load_hasher(db, stored)
+        if measured is None:
+            yield from _calibrate(db, space, stored.id, hasher, stored.settings, np.empty(0, int))
+
+
+def _calibrate(
+    db: Database,
+    space: Space,
+    hasher_id: int,
+    hasher: Hasher,
+    settings: TrainingSettings,
+    trained_ids: np.ndarray,
+) -> Task[None]:
+    """Measure how long a shortlist the hasher's codes need, and save that with it."""
+    ids, codes = hashers.load_codes(db, hasher_id, settings.bits)
+    if len(ids) < calibration.FEWEST_ITEMS:
+        return
+    yield Progress(calibration.STAGE)
+    rng, size = np.random.default_rng(settings.seed), space.describer.n_features
+    chosen = calibration.choose_probes(np.isin(ids, trained_ids), rng)
+    wholes, stills, sample = (ids[positions] for positions in chosen)
+    frames = [rng.choice(own) for own in vectors.load_frames(db, stills, size).by_item()]
+    probes = vectors.load_subspaces(db, wholes, size) + Subspaces.of_lines(np.array(frames))
+    measured = yield from calibration.calibrate(
+        probes,
+        hasher.margins(probes),
+        vectors.load_subspaces(db, sample, size),
+        codes[chosen.sample],
+        (items.file_ids(db, np.append(wholes, stills)), items.file_ids(db, sample)),
+    )
+    with db.transaction():
+        hashers.save_calibration(db, hasher_id, hasher, measured)
 
 
 def training_sample(

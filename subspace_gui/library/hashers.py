@@ -1,11 +1,15 @@
 """Trained hashers and their codes. A space has at most one for each method; one is active."""
 
+import io
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from subspace_gui.core.errors import LibraryError
+from subspace_gui.hashing.asymmetric import CodeScanner
+from subspace_gui.hashing.calibration import Calibration
 from subspace_gui.hashing.hasher import Hasher, hasher_class
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.library import items, rough_bases, spaces, vectors
@@ -13,6 +17,9 @@ from subspace_gui.library.blobs import parse_ids
 from subspace_gui.library.database import Database
 from subspace_gui.library.rough_bases import RoughBases
 from subspace_gui.library.spaces import Space
+
+# A calibration is saved among its hasher's arrays, under names that start with this.
+_SHORTLIST = "shortlist_"
 
 
 @dataclass(frozen=True)
@@ -51,10 +58,23 @@ def unsupervised_hasher(db: Database, space_id: int) -> StoredHasher | None:
     return next((each for each in stored if not hasher_class(each.settings).supervised), None)
 
 
-def load_hasher(db: Database, stored: StoredHasher) -> Hasher:
+def load_hasher(db: Database, stored: StoredHasher) -> tuple[Hasher, Calibration | None]:
+    """A small space's hasher has no calibration, and nor has one that Subspace 0.2 saved."""
     query = "SELECT arrays FROM hasher_arrays WHERE hasher_id = ?"
-    (arrays,) = db.execute(query, (stored.id,)).fetchone()
-    return hasher_class(stored.settings).from_bytes(arrays)
+    (packed,) = db.execute(query, (stored.id,)).fetchone()
+    with np.load(io.BytesIO(packed), allow_pickle=False) as saved:
+        arrays = dict(saved)
+    names = [name for name in arrays if name.startswith(_SHORTLIST)]
+    # Indexing with () turns an array of no dimensions back into a number.
+    fields = {name.removeprefix(_SHORTLIST): arrays.pop(name)[()] for name in names}
+    hasher = hasher_class(stored.settings).from_arrays(arrays)
+    return hasher, Calibration(**fields) if fields else None
+
+
+def save_calibration(db: Database, hasher_id: int, hasher: Hasher, chosen: Calibration) -> None:
+    own = {_SHORTLIST + name: value for name, value in asdict(chosen).items()}
+    update = "UPDATE hasher_arrays SET arrays = ? WHERE hasher_id = ?"
+    db.execute(update, (_packed(hasher.arrays() | own), hasher_id))
 
 
 def begin_hasher(
@@ -76,7 +96,7 @@ def begin_hasher(
         " VALUES (?, 'encoding', ?, ?, (SELECT max(id) FROM items), ?, ?) RETURNING id",
         (space.id, json.dumps(asdict(settings)), space.item_count, len(taught), label_ids),
     ).fetchone()
-    db.execute("INSERT INTO hasher_arrays VALUES (?, ?)", (hasher_id, hasher.to_bytes()))
+    db.execute("INSERT INTO hasher_arrays VALUES (?, ?)", (hasher_id, _packed(hasher.arrays())))
     return hasher_id
 
 
@@ -103,15 +123,17 @@ def last_encoded(db: Database, hasher_id: int) -> int:
     return db.execute(query, (hasher_id,)).fetchone()[0] or 0
 
 
-def load_codes(db: Database, stored: StoredHasher, after: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def load_codes(
+    db: Database, hasher_id: int, n_bits: int, after: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """The sorted ids above `after`, and their packed codes."""
     # Two strings are many times faster to fetch than a row for each item.
     ids, codes = db.execute(
         "SELECT group_concat(item_id, ' '), CAST(group_concat(code, '') AS BLOB) FROM"
         " (SELECT * FROM codes WHERE hasher_id = ? AND item_id > ? ORDER BY item_id)",
-        (stored.id, after),
+        (hasher_id, after),
     ).fetchone()
-    n_bytes = -(-stored.settings.bits // 8)
+    n_bytes = -(-n_bits // 8)
     return (parse_ids(ids), np.frombuffer(codes or b"", np.uint8).reshape(-1, n_bytes))
 
 
@@ -124,6 +146,19 @@ class Codes:
     """Sorted."""
     codes: np.ndarray
     rough: RoughBases | None
+    measured: Calibration | None
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.measured or Calibration.cautious(self.codes, self.stored.settings.bits)
+
+    @cached_property
+    def scanner(self) -> CodeScanner:
+        return CodeScanner(self.codes)
+
+    def among(self, item_ids: list[int]) -> np.ndarray:
+        """Those that are still there."""
+        return np.array(item_ids)[np.isin(item_ids, self.item_ids)]
 
     def of(self, item_ids: np.ndarray) -> np.ndarray:
         return self.codes[positions_in(self.item_ids, item_ids)]
@@ -152,16 +187,16 @@ class CodeCache:
         key = space.id, stored.settings.method
         old = self._kept.get(key)
         if not old or (old.stored.id, old.removed_count) != (stored.id, space.removed_count):
-            hasher = load_hasher(db, stored)
+            hasher, measured = load_hasher(db, stored)
             rough = rough_bases.load(db, stored.id, space.describer.n_features)
-            ids, codes = load_codes(db, stored)
+            ids, codes = load_codes(db, stored.id, stored.settings.bits)
         elif len(old.item_ids) < space.item_count:
-            hasher, rough = old.hasher, old.rough
-            ids, codes = load_codes(db, stored, after=int(old.item_ids[-1]))
+            hasher, measured, rough = old.hasher, old.measured, old.rough
+            ids, codes = load_codes(db, stored.id, stored.settings.bits, int(old.item_ids[-1]))
             ids, codes = np.concatenate([old.item_ids, ids]), np.concatenate([old.codes, codes])
         else:
             return old
-        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes, rough)
+        self._kept[key] = Codes(stored, hasher, space.removed_count, ids, codes, rough, measured)
         return self._kept[key]
 
 
@@ -180,8 +215,13 @@ class Encoder:
                 new = items.item_ids(db, space.id, after=last_encoded(db, stored.id))
                 for ids, batch in vectors.subspace_batches(db, new, space.describer.n_features):
                     if stored.id not in self._loaded:
-                        self._loaded[stored.id] = load_hasher(db, stored)
+                        self._loaded[stored.id], _ = load_hasher(db, stored)
                     add_codes(db, stored.id, ids, self._loaded[stored.id].encode(batch))
+
+
+def _packed(arrays: dict) -> bytes:
+    np.savez(buffer := io.BytesIO(), allow_pickle=False, **arrays)
+    return buffer.getvalue()
 
 
 def _stored(row: tuple) -> StoredHasher:

@@ -19,7 +19,7 @@ from subspace_gui.core.subspace import Subspaces
 from subspace_gui.core.threads import in_halves
 from subspace_gui.library.database import Database
 
-FEWEST_ITEMS = 200_000
+FEWEST_ITEMS = 10_000
 """Below this, reading a shortlist from the database is fast enough."""
 
 _NAME = "library-bases-{}.cache"
@@ -38,6 +38,10 @@ class RoughBases:
         self._levels = levels.view(np.int8).reshape(n_axes, n_features)
         self._scales, self._starts = scales.view("<f4").copy(), starts.view("<i8").copy()
         self.item_ids = ids.view("<i8").copy()
+
+    @property
+    def numbers_per_item(self) -> float:
+        return self._levels.size / len(self.item_ids)
 
     def touch(self) -> None:
         """Map its pages now, so that no search has to."""

@@ -5,7 +5,9 @@ import numpy as np
 from subspace_gui.core.records import Kind
 from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing import hamming
-from subspace_gui.indexes.index import index_named
+from subspace_gui.hashing.asymmetric import CodeScanner
+from subspace_gui.hashing.calibration import SHORTEST
+from subspace_gui.hashing.hasher import pack
 from subspace_gui.library import items, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Codes, ids_at, positions_in
@@ -13,44 +15,52 @@ from subspace_gui.library.items import Filter
 from subspace_gui.library.spaces import Space
 from subspace_gui.search.results import Hit
 
-SHORTLIST = 2000
-"""The least, for each code of a query that has one or two. More codes share twice this out."""
-
-_SHORTEST_SHORTLIST = 200
+_SHORTEST_SHARE = 200
 # How many of the most similar subspaces have their frames looked at.
 _FINALISTS = 100
 _FINALISTS_PER_SUBSPACE = 8
 _ROUGH_ERROR = 0.006
+# Rough costs in nanoseconds of comparing a query with one item in the database, and with one number
+# of the rough bases. They are constants so that a query always gets the same answer.
+_DATABASE_ITEM_COST, _ROUGH_NUMBER_COST = 1500, 0.2
 
 
-def shortlist_size(space: Space, n_codes: int, top: int) -> int:
-    """For each of the query's codes."""
-    size = max(
-        SHORTLIST, round(space.item_count * index_named(space.describer.index).shortlist_share)
-    )
-    return max(min(size, 2 * size // n_codes), _SHORTEST_SHORTLIST, 2 * top + 1)
+def shortlist_size(codes: Codes, n_items: int, n_subspaces: int, top: int) -> int:
+    """For each of the query's subspaces. More than two share out what two would get."""
+    size = codes.calibration.length(n_items)
+    if size == n_items:
+        return size
+    return max(min(size, 2 * size // n_subspaces), _SHORTEST_SHARE, 2 * top + 1)
 
 
 def candidates(
     db: Database,
     space: Space,
     codes: Codes | None,
-    query_codes: np.ndarray,
+    margins: np.ndarray,
     ranking: str,
     only: Filter,
     top: int,
 ) -> np.ndarray:
-    """The sorted ids of the items whose subspaces are to be compared with the query."""
+    """The sorted ids of the items whose subspaces are to be compared with the query.
+
+    `margins` holds the hasher's, with a row for each of the query's subspaces.
+    """
     if codes is None or ranking == "exact":
         return items.item_ids(db, space.id, only)
-    ids, table = codes.item_ids, codes.codes
-    if only != Filter():
-        ids = items.item_ids(db, space.id, only)
-        table = codes.of(ids)
+    is_filtered = only != Filter()
+    ids = items.item_ids(db, space.id, only) if is_filtered else codes.item_ids
+    table = codes.of(ids) if is_filtered else codes.codes
     if ranking == "hamming":
-        return ids[hamming.nearest_with_ties(query_codes, table, _finalist_count(top) + 1)]
-    size = shortlist_size(space, len(query_codes), top)
-    return ids_at(ids, hamming.shortlist(query_codes, table, size))
+        return ids[hamming.nearest_with_ties(pack(margins), table, _finalist_count(top) + 1)]
+    size = shortlist_size(codes, len(ids), len(margins), top)
+    scanner = CodeScanner(table, is_reused=False) if is_filtered else codes.scanner
+    rough = codes.rough
+    item_cost = _ROUGH_NUMBER_COST * rough.numbers_per_item if rough else _DATABASE_ITEM_COST
+    # Comparing every item is exact, so it is done wherever a shortlist would save no time.
+    if len(ids) * item_cost <= len(margins) * (scanner.cost(size) + size * item_cost):
+        return ids
+    return ids_at(ids, scanner.shortlist(codes.calibration.weights(margins), size))
 
 
 def compare(
@@ -94,7 +104,7 @@ def finalists(
     if distances is None and len(chosen) < len(ids) and not is_final:
         # One long, unchanging video must not crowd out the other files...
         if len(np.unique(items.file_ids(db, ids[order]))) < top:
-            runners_up = _highest(score, SHORTLIST)
+            runners_up = _highest(score, SHORTEST)
             _, firsts = np.unique(items.file_ids(db, ids[runners_up]), return_index=True)
             chosen.update(runners_up[np.sort(firsts)[:top]].tolist())
         # ...nor an intro that many files share the rest of an excerpt.

@@ -10,17 +10,18 @@ from subspace_gui.core.progress import Checkpoint
 from subspace_gui.core.records import Kind
 from subspace_gui.core.subspace import Subspaces, principal_angles, similarities
 from subspace_gui.hashing import hamming
+from subspace_gui.hashing.hasher import pack
 from subspace_gui.indexes.describer import Description, Variant
 from subspace_gui.indexes.index import Index, choose_index, describer_for
 from subspace_gui.indexes.queries import ItemQuery, Query, VectorsQuery
 from subspace_gui.library import hashers, items, labels, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import CodeCache, Codes
-from subspace_gui.library.items import Item
+from subspace_gui.library.items import Filter
 from subspace_gui.library.spaces import Space
 from subspace_gui.matching.retouching import retouched, with_every_retouch
 from subspace_gui.media.arrays import read_vectors
-from subspace_gui.search.candidates import SHORTLIST, candidates, compare, finalists
+from subspace_gui.search.candidates import candidates, compare, finalists
 from subspace_gui.search.moments import locate
 from subspace_gui.search.results import DescribedQuery, Hit, Results, SearchOptions
 
@@ -52,7 +53,9 @@ class Searcher:
         with self.db.snapshot():
             for space in spaces.filled_spaces(self.db):
                 if codes := self._codes(space, is_stranger=False):
-                    hamming.shortlist(codes.codes[:1], codes.codes, SHORTLIST)
+                    margins = np.ones((1, codes.stored.settings.bits), np.float32)
+                    ranking = _usual_ranking(codes)
+                    candidates(self.db, space, codes, margins, ranking, Filter(), top=1)
                     if codes.rough:
                         codes.rough.touch()
 
@@ -110,8 +113,9 @@ class Searcher:
                 results = self._search_retouched(results, options)
         return replace(results, asked=query, milliseconds=1000 * (time.perf_counter() - began))
 
-    def compare(self, query: DescribedQuery, item: Item) -> Comparison | None:
-        """None if the item is gone."""
+    def compare(self, query: DescribedQuery, hit: Hit) -> Comparison | None:
+        """None if its item is gone."""
+        item = hit.item
         with self.db.snapshot():
             for space, codes in self._spaces(query):
                 ids = np.array([item.id] if space.id == item.space_id else [])
@@ -121,21 +125,26 @@ class Searcher:
                     angles = np.degrees(principal_angles(closest, own.axes))
                     if codes is None:
                         return Comparison(angles, None, None)
-                    query_codes, code = codes.hasher.encode(subspaces), codes.of(ids)
-                    nearest = query_codes[hamming.distances(code, query_codes).argmin()]
+                    # The same pair of codes that the hit's Hamming distance was measured on.
+                    query_codes = codes.hasher.encode(subspaces)
+                    members = codes.of(codes.among([item.id, *hit.merged]))
+                    code = members[hamming.distances(query_codes, members).argmin()]
+                    nearest = query_codes[hamming.distances(code[None], query_codes).argmin()]
                     count = codes.stored.settings.bits
-                    bits = np.unpackbits(np.stack([nearest, code[0]]), axis=1, count=count)
+                    bits = np.unpackbits(np.stack([nearest, code]), axis=1, count=count)
                     return Comparison(angles, *bits)
         return None
 
-    def all_distances(self, query: DescribedQuery) -> tuple[np.ndarray, np.ndarray]:
-        """The ids of all other items that have codes, and their Hamming distances."""
+    def all_distances(self, query: DescribedQuery, only: Filter) -> tuple[np.ndarray, np.ndarray]:
+        """The ids of the other items with codes that pass the filter, and their distances."""
         ids, distances = [np.empty(0, int)], [np.empty(0, int)]
         with self.db.snapshot():
             for space, codes in self._spaces(query):
                 if codes:
                     query_codes = codes.hasher.encode(self._subspaces(query, space))
                     others = codes.item_ids != query.own_id
+                    if only != Filter():
+                        others &= np.isin(codes.item_ids, items.item_ids(self.db, space.id, only))
                     ids.append(codes.item_ids[others])
                     distances.append(hamming.distances(query_codes, codes.codes)[others])
         return np.concatenate(ids), np.concatenate(distances)
@@ -206,7 +215,7 @@ class Searcher:
     def _search(self, query: DescribedQuery, options: SearchOptions) -> Results:
         searched = self._spaces(query)
         main = searched[0][1] if searched else None
-        ranking = options.ranking or ("hamming" if main and main.hasher.supervised else "refined")
+        ranking = options.ranking or _usual_ranking(main)
         knows_names_only = query.is_stranger and main and main.hasher.supervised
         if knows_names_only or not all(codes for _, codes in searched):
             ranking = "exact"
@@ -235,8 +244,9 @@ class Searcher:
     ) -> list[Hit]:
         db, description = self.db, query.descriptions[space.id]
         subspaces = self._subspaces(query, space)
-        query_codes = codes.hasher.encode(subspaces) if codes else np.empty(0)
-        ids = candidates(db, space, codes, query_codes, ranking, options.only, options.top)
+        margins = codes.hasher.margins(subspaces) if codes else np.empty((0, 0))
+        query_codes = pack(margins)
+        ids = candidates(db, space, codes, margins, ranking, options.only, options.top)
         if query.own_id:
             ids = ids[ids != query.own_id]
         if not len(ids):
@@ -256,6 +266,11 @@ class Searcher:
         found = hamming.distances(query_codes, codes.of(np.concatenate(members)))
         nearest = np.minimum.reduceat(found, np.cumsum([0, *map(len, members[:-1])]))
         return [replace(hit, hamming=int(bits)) for hit, bits in zip(hits, nearest, strict=True)]
+
+
+def _usual_ranking(codes: Codes | None) -> str:
+    """Re-ranking would undo what a supervised hasher has learned from the labels."""
+    return "hamming" if codes and codes.hasher.supervised else "refined"
 
 
 def _best(results: Results) -> float:

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from numpy.linalg import inv
 
+from subspace_gui.core.metrics import Ranking
 from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import Subspaces
-from subspace_gui.evaluation.metrics import Ranking
 from subspace_gui.hashing import hamming
 from subspace_gui.hashing.fssh import FsshTwoStep
 from subspace_gui.hashing.fssh_steps import FsshProblem

@@ -46,7 +46,7 @@ def test_unseen_queries_of_any_dimension_land_on_their_set(rng, method):
 def test_a_seed_repeats_and_a_saved_hasher_encodes_alike(rng, method):
     data = training_set(draw(rng, 10))
     first, second = (fit(method, data, bits=20, seed=3)[0] for _ in range(2))
-    restored = hasher_class(TrainingSettings(method)).from_bytes(second.to_bytes())
+    restored = hasher_class(TrainingSettings(method)).from_arrays(second.arrays())
     assert np.array_equal(first.encode(data.frames), restored.encode(data.frames))
     assert first.encode(data.items).shape == (8, 3)
 

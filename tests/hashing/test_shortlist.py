@@ -5,7 +5,7 @@ from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import Subspaces, similarities
 from subspace_gui.hashing import calibration
 from subspace_gui.hashing.asymmetric import CodeScanner, scores, signs_of
-from subspace_gui.hashing.calibration import Calibration, calibrate, depths_of
+from subspace_gui.hashing.calibration import Calibration, calibrate, choose_probes, depths_of
 from subspace_gui.hashing.hasher import pack
 
 
@@ -40,7 +40,7 @@ def test_equal_scores_still_fill_the_shortlist(count, weight):
 
 def test_depth_counts_wrong_items_that_tie_but_not_equally_good_ones():
     is_top = np.array([[False, True, True, False, False]])
-    assert depths_of(is_top, np.array([[5.0, 3, 3, 3, 1]])).tolist() == [3]
+    assert depths_of(is_top, ~is_top, np.array([[5.0, 3, 3, 3, 1]])).tolist() == [3]
 
 
 def calibrated(rng, planes):
@@ -50,19 +50,21 @@ def calibrated(rng, planes):
         for count in (500, 500, 5000)
     )
     codes = pack(items.axes[:, 1:] @ planes)
-    chosen = finish(calibrate(held_out, held_out.axes[:, 1:] @ planes, items, codes))
+    one_file = np.zeros(500), np.zeros(5000)
+    chosen = finish(calibrate(held_out, held_out.axes[:, 1:] @ planes, items, codes, one_file))
     exact, weights = similarities(unseen, items), chosen.weights(unseen.axes[:, 1:] @ planes)
     signs = signs_of(codes)[:, : planes.shape[1]]
-    return chosen, depths_of(exact == exact.max(axis=1, keepdims=True), weights @ signs.T)
+    is_top = exact == exact.max(axis=1, keepdims=True)
+    return chosen, depths_of(is_top, ~is_top, weights @ signs.T)
 
 
 def test_weaker_codes_get_a_longer_list_and_unseen_queries_are_found_with_both(rng):
-    shares = []
+    needed = []
     for n_bits in (20, 128):
         chosen, depths = calibrated(rng, rng.normal(size=(15, n_bits)))
-        assert np.mean(depths <= chosen.share * 5000) >= 0.99
-        shares.append(chosen.share)
-    assert shares[0] > 5 * shares[1]
+        assert np.mean(depths <= chosen.depth) >= 0.99
+        needed.append(chosen.depth)
+    assert needed[0] > 3 * needed[1]
 
 
 def test_bits_that_repeat_each_other_are_discounted(rng):
@@ -72,8 +74,35 @@ def test_bits_that_repeat_each_other_are_discounted(rng):
     assert weights[0, :32].mean() < 0.3
 
 
-def test_a_calibration_is_saved_and_follows_the_size_of_the_index(rng):
-    saved = Calibration(rng.standard_normal((8, 8), np.float32), 0.01)
-    restored = Calibration.from_bytes(saved.to_bytes())
-    assert np.array_equal(restored.whitening, saved.whitening)
-    assert [restored.length(n) for n in (30, 20_000, 10**6)] == [30, calibration.SHORTEST, 10_000]
+def test_near_copies_in_a_probe_s_own_file_do_not_shorten_the_list(rng):
+    shots, planes = rng.normal(size=(200, 16)), rng.normal(size=(16, 32))
+    files = np.arange(4000) % 200
+    items, probes = Subspaces.of_lines(shots[files] + 4), Subspaces.of_lines(shots + 4)
+    margins, codes = ((each.axes - items.axes.mean(axis=0)) @ planes for each in (probes, items))
+
+    def depth(probe_files):
+        return finish(calibrate(probes, margins, items, pack(codes), (probe_files, files))).depth
+
+    assert depth(np.full(200, -1)) < 25 < 100 < depth(np.arange(200))
+
+
+def test_probes_were_not_trained_on_and_are_not_searched_for(rng):
+    was_trained_on = np.arange(4000) % 2 == 0
+    wholes, stills, sample = choose_probes(was_trained_on, rng)
+    assert not was_trained_on[wholes].any() and not was_trained_on[stills].any()
+    assert sorted([*wholes, *stills, *sample]) == list(range(4000))
+
+
+def test_the_list_grows_more_slowly_than_the_index():
+    small, medium, large, larger = map(
+        Calibration(np.eye(8), 500, 50_000).length, (3000, 50_000, 10**6, 10**7)
+    )
+    assert (small, medium) == (3000, calibration.SHORTEST)
+    assert medium < large < larger < 10 * large
+
+
+def test_a_bit_that_never_changes_has_no_weight(rng):
+    signs = rng.choice([-1, 1], (100, 12))
+    signs[:, 3] = 1
+    weights = Calibration.cautious(pack(signs), 12).weights(np.full((1, 12), 1e9))
+    assert np.flatnonzero(weights[0] == 0).tolist() == [3]

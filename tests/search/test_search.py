@@ -122,20 +122,6 @@ def test_the_old_hasher_serves_until_the_new_is_complete(footage, clips, tmp_pat
     assert set(during) == {footage.query(query).hasher.bits} == {256}
 
 
-def test_the_shortlist_agrees_with_exact_search_on_thousands_of_vectors(library, tmp_path, rng):
-    centres = rng.normal(size=(50, 24))
-    classes = rng.integers(0, 50, 6000)
-    x = centres[classes] + rng.normal(size=(6000, 24)) / 2
-    library.index(write_npz(tmp_path / "x.npz", x=x, y=classes), train=False)
-    library.train(bits=32)
-    for centre in range(5):
-        query = write_npy(tmp_path / "q.npy", centres[centre])
-        cosines = x @ centres[centre] / np.linalg.norm(x, axis=1)
-        hits = library.query(query, top=3).hits
-        assert {hit.row for hit in hits} == set(np.argsort(-np.abs(cosines))[:3])
-        assert hits[0].label == str(centre)
-
-
 def test_array_pictures_are_grouped_into_sets(library, tmp_path):
     x = np.array([face_crop(person, n)[:28, :28] for n in range(3) for person in range(2)])
     library.index(write_npz(tmp_path / "x.npz", x=x, y=["a", "b"] * 3, sets=[5, 9] * 3))

@@ -4,7 +4,7 @@ A ranking is given as levels, nearest first: how many items share each, and how 
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -87,11 +87,11 @@ def _running(counts: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(counts)])
 
 
-@cache
+@lru_cache(maxsize=4)
 def _harmonic(count: int) -> np.ndarray:
     return _running(1 / np.arange(1, count + 1))
 
 
-@cache
+@lru_cache(maxsize=4)
 def _log_factorials(count: int) -> np.ndarray:
     return _running(np.log(np.arange(1, count + 1)))

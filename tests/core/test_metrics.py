@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score, precision_recall_curve, precision_score
 
-from subspace_gui.evaluation.metrics import Ranking
+from subspace_gui.core.metrics import Ranking
 
 
 def measures(ranking):
