@@ -4,28 +4,23 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
-from subspace_gui.core.errors import SubspaceError, UnreadableMedia
+from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.records import Kind
 from subspace_gui.core.subspace import MAX_DIMENSION, Subspaces, fit_subspace
-from subspace_gui.indexes.describer import make_ready
 from subspace_gui.indexes.index import describer_for
-from subspace_gui.indexes.scenes.arrays import GivenVectors, describe_rows, describer_for_rows
+from subspace_gui.indexes.scenes.arrays import GivenVectors
 from subspace_gui.library import items, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
-from subspace_gui.media.arrays import read_dataset
 
 MOST_ITEMS = 100_000
 """A larger library is sampled."""
 
-_BATCH = 1000
-_ROWS_AT_ONCE = 50
-_HELD_OUT_ROWS = 0.1
+HELD_OUT_ROWS = 0.1
 # A library may have only a few dozen sets.
 _HELD_OUT_ITEMS = 1 / 3
 MOST_QUERIES = 1000
@@ -55,6 +50,10 @@ class Corpus:
     examples: list[Example]
     held_out_share: float
     are_plain_vectors: bool = False
+    test: list[Example] | None = None
+    """The queries, if the data brings its own split. All `examples` are then the gallery."""
+    notes: tuple[str, ...] = ()
+    """Sentences about anything that was left out."""
 
     @property
     def has_labels(self) -> bool:
@@ -83,36 +82,8 @@ def library_corpus(db: Database, space: Space) -> Task[Corpus]:
             found.append((place, Example(own, pieces, item.labels, source, is_set, power)))
     # Ids follow the order in which workers happened to finish, and a split must not.
     examples = [example for _, example in sorted(found, key=lambda each: each[0])]
-    share = _HELD_OUT_ROWS if kinds == {Kind.ROWS} else _HELD_OUT_ITEMS
+    share = HELD_OUT_ROWS if kinds == {Kind.ROWS} else _HELD_OUT_ITEMS
     return Corpus(examples, share, space.describer.name == GivenVectors.name)
-
-
-def array_corpus(path: Path, describer_name: str | None, is_deep: bool) -> Task[tuple[Corpus, str]]:
-    """Also returns the name of the describer. `is_deep` gives colour pictures a network."""
-    yield Progress("Loading")
-    dataset = read_dataset(path)
-    rows = dataset.rows
-    if rows.ndim == 2 and describer_name not in (None, "pixels"):
-        raise UnreadableMedia(f"It holds vectors, and {describer_name} describes pictures.")
-    if describer_name == "pixels":
-        rows, describer_name = rows.reshape(len(rows), -1), None
-    elif is_deep and rows.ndim == 4:
-        describer_name = describer_name or "dinov2"
-    describer = describer_for_rows(rows, describer_name)
-    yield from make_ready(describer, may_download=True)
-    described = np.empty((len(rows), describer.id.n_features), np.float32)
-    for begin in range(0, len(rows), _ROWS_AT_ONCE):
-        yield Progress("Describing", begin, len(rows))
-        batch = slice(begin, begin + _ROWS_AT_ONCE)
-        described[batch] = describe_rows(rows[batch], describer)
-    power = describer.set_weight_power
-    examples = [
-        Example(described[members], members, labels, number, True, power)
-        for number, (members, labels) in enumerate(
-            dataset.items(np.count_nonzero(described, axis=1) > 0)
-        )
-    ]
-    return Corpus(examples, _HELD_OUT_ROWS, rows.ndim == 2), describer.id.name
 
 
 @dataclass(frozen=True)
@@ -121,10 +92,24 @@ class Side:
 
     examples: list[Example]
     subspaces: Subspaces
+    is_cut: bool = False
+    """Whether they are queries, of which a method may see only what lies in their subspaces."""
 
     @cached_property
     def origins(self) -> np.ndarray:
         return np.array([each.origins[len(each.origins) // 2] for each in self.examples])
+
+    def take(self, positions: np.ndarray) -> "Side":
+        return Side(
+            [self.examples[n] for n in positions], self.subspaces.take(positions), self.is_cut
+        )
+
+    def one_frame_of_each(self, rng: np.random.Generator) -> "Side":
+        parts = [_part(each, rng.integers(len(each.frames), size=1)) for each in self.examples]
+        return Side(parts, Subspaces.of([part.frames for part in parts]))
+
+    def __add__(self, other: "Side") -> "Side":
+        return Side(self.examples + other.examples, self.subspaces + other.subspaces)
 
 
 @dataclass(frozen=True)
@@ -137,7 +122,8 @@ class Split:
 
 def split_corpus(corpus: Corpus, dimensions: Sequence[int], seed: int) -> Task[Split]:
     rng = np.random.default_rng(seed)
-    gallery, held_out = _divide(corpus, rng)
+    _check_answers_can_be_wrong(corpus.examples)
+    gallery, held_out = (corpus.examples, corpus.test) if corpus.test else _divide(corpus, rng)
     split = yield from make_split(gallery, held_out, dimensions, rng)
     return replace(split, are_plain_vectors=corpus.are_plain_vectors)
 
@@ -161,7 +147,7 @@ def make_split(
         else:
             chosen = [example for example in held_out if len(example.frames) >= dimension]
         if chosen:
-            queries[dimension] = yield from _side(chosen, dimension)
+            queries[dimension] = replace((yield from _side(chosen, dimension)), is_cut=True)
     if not queries:
         most = max(len(example.frames) for example in held_out)
         raise SubspaceError(
@@ -182,15 +168,18 @@ def _side(examples: list[Example], dimension: int) -> Task[Side]:
     return Side(examples, Subspaces.of(bases))
 
 
+def _check_answers_can_be_wrong(examples: list[Example]) -> None:
+    if not examples:
+        raise SubspaceError("Every row is blank or all zeros, so there is nothing to evaluate.")
+    if len(labels := {label for example in examples for label in example.labels}) == 1:
+        raise SubspaceError(
+            f"There is only one class, “{labels.pop()}”, so every answer would be right."
+        )
+
+
 def _divide(corpus: Corpus, rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
     examples, has_labels = corpus.examples, corpus.has_labels
     in_gallery = Counter(label for example in examples for label in example.labels)
-    if not examples:
-        raise SubspaceError("Every row is blank or all zeros, so there is nothing to evaluate.")
-    if len(in_gallery) == 1:
-        raise SubspaceError(
-            f"There is only one class, “{next(iter(in_gallery))}”, so every answer would be right."
-        )
     gallery, held_out = [], []
     by_source: dict[int, list[Example]] = defaultdict(list)
     for example in examples:

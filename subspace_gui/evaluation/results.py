@@ -1,22 +1,15 @@
-"""The outcome of an evaluation: its saved form, its export, and its worst queries."""
+"""The outcome of an evaluation: its figures, and their saved form."""
 
 import io
 import json
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from subspace_gui.core.errors import UnreadableMedia
-from subspace_gui.core.exports import export_format, write_csv, write_file
-from subspace_gui.evaluation.plan import Plan
-from subspace_gui.hashing.methods import ALL_TITLES
-from subspace_gui.library import items, pieces
-from subspace_gui.library.database import Database
-from subspace_gui.library.items import Item
-from subspace_gui.media.arrays import as_picture, read_dataset
-from subspace_gui.media.pictures import thumbnail
+from subspace_gui.core.progress import Progress
+from subspace_gui.evaluation.plan import Plan, format_hyperparameters
+from subspace_gui.hashing.methods import ALL_TITLES, EXACT
 
 MEASURES = {
     "top1": "Top-1",
@@ -31,26 +24,50 @@ MEASURES = {
 }
 DEPTHS = np.array([1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000])
 RECALLS = np.linspace(0.05, 1, 20)
-_WORST_SHOWN = 200
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cell:
-    """One method at one code length and query dimension."""
+    """One method at one code length, ranking and query dimension."""
 
     method: str
+    """A built-in method's name, or that of a caller's object."""
     as_printed: bool
     bits: int | None
     query_dim: int
     error: str | None = None
     values: dict[str, list[Any]] = field(default_factory=dict)
-    """For each seed: each of `MEASURES`, and the curves `at_depths` and `at_recalls`."""
+    """For each seed: the `MEASURES`, `shortlist`, and the curves `at_depths` and `at_recalls`."""
     queries: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     """Rows of seed, the query's origin, the origin of its first hit, and its average precision."""
+    ranking: str = "hamming"
 
     @property
     def title(self) -> str:
-        return ALL_TITLES[self.method] + ", as printed" * self.as_printed
+        parts = [ALL_TITLES.get(self.method, self.method)]
+        if self.as_printed:
+            parts.append("as printed")
+        if self.ranking == "refined":
+            parts.append("refined")
+        return ", ".join(parts)
+
+    @property
+    def seed_count(self) -> int:
+        return len(self.values.get("map", []))
+
+    def measured(self, seed: int, measures: dict[str, Any], queries: np.ndarray) -> Self:
+        """The cell with one seed's figures."""
+        values = {name: [value] for name, value in measures.items()}
+        return replace(self, values=values, queries=np.insert(queries, 0, seed, axis=1))
+
+    def with_seed(self, other: Self) -> Self:
+        """The cell with the figures of `other` added."""
+        values = {
+            name: self.values.get(name, []) + other.values.get(name, [])
+            for name in self.values | other.values
+        }
+        queries = np.vstack([self.queries, other.queries])
+        return replace(self, values=values, queries=queries, error=self.error or other.error)
 
     def mean(self, name: str) -> Any:
         return np.mean(self.values[name], axis=0).tolist() if name in self.values else None
@@ -71,10 +88,12 @@ class Cell:
             "as_printed": self.as_printed,
             "bits": self.bits,
             "query_dim": self.query_dim,
+            "ranking": EXACT if self.method == EXACT else self.ranking,
+            "shortlist": self.mean("shortlist"),
         }
         for name in MEASURES:
             record[name], record[f"{name}_sd"] = self.mean(name), self.spread(name)
-        seeds = len(self.values.get("map", []))
+        seeds = self.seed_count
         record |= {"seeds": seeds, "queries": len(self.queries) // max(seeds, 1)}
         for name, curve in (("depth", "at_depths"), ("recall", "at_recalls")):
             pairs = zip(self.points(curve).tolist(), self.mean(curve) or [], strict=True)
@@ -94,13 +113,26 @@ class Evaluation:
     describer: str | None = None
     run: int | None = None
     """The number under which a library has saved it."""
+    has_own_split: bool = False
+    notes: tuple[str, ...] = ()
+    """Sentences about anything that was left out."""
 
     @property
     def summary(self) -> str:
         truth = "labels" if self.has_labels else "exact search"
         seeds = f", {self.plan.seeds} seeds" * (self.plan.seeds > 1)
         features = "given vectors" if self.describer == "vectors" else self.describer
-        return f"Gallery of {self.gallery_size:,} ({features}){seeds}, judged by {truth}"
+        parts = [f"Gallery of {self.gallery_size:,} ({features}){seeds}", f"judged by {truth}"]
+        if self.has_own_split:
+            parts.insert(1, "queries from x_test")
+        if self.plan.hyperparameters:
+            parts.append(f"with {format_hyperparameters(self.plan.hyperparameters)}")
+        return ", ".join(parts)
+
+    @property
+    def own_methods(self) -> set[str]:
+        """The names of the caller's objects, which a library does not save."""
+        return {cell.method for cell in self.cells} - ALL_TITLES.keys()
 
     def settings(self) -> dict[str, Any]:
         return {**vars(self), "plan": asdict(self.plan), "cells": None}
@@ -123,65 +155,17 @@ class Evaluation:
             for own, rows in zip(json.loads(facts.tobytes()), queries, strict=True):
                 cells.append(Cell(**own | {"queries": rows}))
         loaded: dict = {"plan": Plan(**plan), "cells": cells, "run": run}
+        loaded["notes"] = tuple(settings.get("notes", ()))
         return cls(**settings | loaded)
 
 
-def export_evaluation(path: Path, outcome: Evaluation) -> None:
-    """JSON has the curves too."""
-    records = [cell.as_record() for cell in outcome.cells]
-    if export_format(path, "Figures") == "json":
-        write_file(path, json.dumps(outcome.settings() | {"cells": records}, indent=2).encode())
-        return
-    columns = [name for name, value in records[0].items() if not isinstance(value, list)]
-    settings = {"first_seed": outcome.plan.seed, "k": outcome.plan.depth}
-    rows = ([*(record[name] for name in columns), *settings.values()] for record in records)
-    write_csv(path, [*columns, *settings], rows)
+@dataclass(frozen=True, kw_only=True)
+class Interim(Progress):
+    """The step of progress that follows each trial: one method, at one length, with one seed."""
 
-
-@dataclass(frozen=True)
-class Shown:
-    """A query or its first hit."""
-
-    name: str
-    labels: tuple[str, ...] = ()
-    thumbnail: bytes | None = None
-    item: Item | None = None
-
-
-@dataclass(frozen=True)
-class QueryOutcome:
-    seed: int
-    average_precision: float
-    query: Shown
-    first_hit: Shown
-
-
-def worst_queries(db: Database, outcome: Evaluation, cell: Cell) -> list[QueryOutcome]:
-    rows = cell.queries[np.argsort(cell.queries[:, 3], kind="stable")[:_WORST_SHOWN]]
-    origins = np.unique(rows[:, 1:3]).astype(int).tolist()
-    path = outcome.array_file
-    shown = _rows_shown(Path(path), origins) if path else _pieces_shown(db, origins)
-    gone = Shown("No longer there")
-    return [
-        QueryOutcome(int(seed), score, shown.get(int(query), gone), shown.get(int(hit), gone))
-        for seed, query, hit, score in rows.tolist()
-    ]
-
-
-def _pieces_shown(db: Database, piece_ids: list[int]) -> dict[int, Shown]:
-    return {
-        item.piece_id: Shown(item.name, item.labels, pieces.thumbnail(db, item.piece_id), item)
-        for item in items.items_at(db, piece_ids)
-    }
-
-
-def _rows_shown(path: Path, rows: list[int]) -> dict[int, Shown]:
-    try:
-        dataset = read_dataset(path)
-    except UnreadableMedia:
-        return {row: Shown(f"Row {row}") for row in rows}
-    shown = {}
-    for row in filter(lambda row: row < len(dataset.rows), rows):
-        image = thumbnail(as_picture(dataset.rows[row])) if dataset.rows.ndim > 2 else None
-        shown[row] = Shown(f"Row {row}", dataset.labels[row], image)
-    return shown
+    outcome: Evaluation
+    """All figures so far."""
+    latest: list[Cell]
+    """This trial's alone."""
+    finished: list[Cell]
+    """The cells that have got their last seed since the previous such step."""
