@@ -38,7 +38,7 @@ def test_a_dropped_picture_shows_hits_and_plays_from_the_moment(qtbot, page, tmp
     assert (comparison.query_bits != comparison.hit_bits).sum() == hit.hamming
     precision = page.plots.precision
     assert precision.judged_by == "the label “odd”"
-    assert (precision.at_k[0], precision.right_distances.sum()) == (1, 6)
+    assert (precision.by_similarity.at_k[0], precision.right_distances.sum()) == (1, 6)
 
     user.click_tile(qtbot, page.grid, 1)
     assert page.preview.name.text() == page.results.hits[1].path.name
@@ -61,7 +61,7 @@ def test_a_bad_query_gets_its_reason_inline(qtbot, page, tmp_path):
     assert page.empty.detail.text() == "The file is empty."
 
 
-def test_without_labels_plots_use_exact_search_then_marks_which_are_kept(
+def test_without_labels_plots_show_agreement_then_precision_by_marks_which_are_kept(
     qtbot, start, clips, tmp_path
 ):
     def ask(window):
@@ -73,7 +73,10 @@ def test_without_labels_plots_use_exact_search_then_marks_which_are_kept(
     window = start()
     user.add(qtbot, window, clips / "even")
     page = ask(window)
-    assert page.plots.precision.judged_by == "agreement with exact search"
+    plots = page.plots
+    assert plots.heading.text() == "AGREEMENT WITH EXACT SEARCH" and plots.invitation.isVisible()
+    assert "recision" not in plots.at_k.caption.text() and plots.recall.isHidden()
+    assert [each.name for each in plots.at_k.chart.series] == ["Re-ranked", "Hamming alone"]
     window.activateWindow()
     qtbot.waitUntil(page.grid.hasFocus)
     for key in (Qt.Key.Key_N, Qt.Key.Key_Right, Qt.Key.Key_Y):
@@ -81,8 +84,8 @@ def test_without_labels_plots_use_exact_search_then_marks_which_are_kept(
     user.settle(qtbot, window)
     window.close()
     precision = ask(start()).plots.precision
-    assert precision.judged_by == "your marks on 2 of the hits"
-    assert precision.at_k.tolist() == [0, 0.5]
+    assert precision.judged_by == "your 2 marks"
+    assert precision.by_similarity.at_k.tolist() == [0, 0.5]
 
 
 def test_a_range_a_frame_and_a_box_of_a_video_search_with_history(qtbot, page, tmp_path):

@@ -8,12 +8,11 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QProgressBar, QWidget
 
-from subspace_gui.api import Cell, Evaluation, Library, export_evaluation
-from subspace_gui.core.exports import TABLE_FORMATS
+from subspace_gui.api import FIGURE_FORMATS, Cell, Evaluation, Interim, Library, export_evaluation
 from subspace_gui.core.progress import Progress
 from subspace_gui.ui.activity_bar import show_fraction
 from subspace_gui.ui.evaluate.plan_form import PlanForm
-from subspace_gui.ui.evaluate.plots import PLOT_FORMATS, ComparisonPlots
+from subspace_gui.ui.evaluate.plots import ComparisonPlots
 from subspace_gui.ui.evaluate.tables import FiguresTable, QueryList
 from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.session import Session
@@ -21,6 +20,7 @@ from subspace_gui.ui.widgets.commands import action, button, menu_button
 from subspace_gui.ui.widgets.controls import ElidedLabel, EmptyState
 from subspace_gui.ui.widgets.desktop import choose_save_path
 from subspace_gui.ui.widgets.layout import GAP, Card, column, row, splitter, stack
+from subspace_gui.ui.widgets.plot_export import PlotExport
 
 
 class EvaluatePage(QWidget):
@@ -38,6 +38,8 @@ class EvaluatePage(QWidget):
         self.runs, self.summary = QComboBox(), ElidedLabel("strong")
         self.runs.setAccessibleName("Saved runs")
         self.runs.setFixedWidth(230)
+        self.runs.setPlaceholderText("Not saved")
+        self._is_running = False
         self.plots, self.table = ComparisonPlots(), FiguresTable()
         self._lay_out()
         self.runs.activated.connect(lambda: self._load(self.runs.currentData()))
@@ -48,13 +50,13 @@ class EvaluatePage(QWidget):
 
     def _lay_out(self) -> None:
         menu = QMenu(self)
-        menu.addAction(
-            action(self, "Export the figures…", "export", self._export_figures, "Ctrl+E")
-        )
-        menu.addAction(action(self, "Export the plots…", "image", self._export_plots))
+        menu.addAction(action(self, "Export the table…", "export", self._export_figures, "Ctrl+E"))
+        self.export_plot = action(self, "Export a plot…", "image", self._export_plot)
+        menu.addAction(self.export_plot)
         menu.addSeparator()
         self.again = action(self, "Run again", "arrows-clockwise", self._repeat)
-        menu.addActions([self.again, action(self, "Delete this run", "trash", self._delete)])
+        self._delete_run = action(self, "Delete this run", "trash", self._delete)
+        menu.addActions([self.again, self._delete_run])
         side, above, below = Card(), Card(), Card()
         side.fill(self.form, self._step, self._bar, row(self.cancel, self.run))
         side.setFixedWidth(290)
@@ -100,12 +102,17 @@ class EvaluatePage(QWidget):
         for widget in (self.cancel, self._bar, self._step):
             widget.setVisible(is_running)
         self.run.setVisible(not is_running)
-        self.again.setEnabled(not is_running)
+        self._is_running = is_running
+        self.runs.setEnabled(not is_running)
         self._show_progress([Progress("Starting")])
+        self._describe()
 
     def _show_progress(self, steps: list[Progress]) -> None:
         self._step.setText(steps[-1].text)
         show_fraction(self._bar, steps[-1])
+        if interims := [step for step in steps if isinstance(step, Interim)]:
+            self.runs.setCurrentIndex(-1)
+            self._show(interims[-1].outcome)
 
     def _list_runs(self) -> None:
         def show(saved: list[tuple[int, float]]) -> None:
@@ -115,7 +122,9 @@ class EvaluatePage(QWidget):
                     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(created_at))
                     self.runs.addItem(f"Run {run} · {when}", run)
                 self.runs.setCurrentIndex(self.runs.findData(self.outcome and self.outcome.run))
-            if self.runs.currentIndex() < 0:
+            # The figures of a run that is under way, or was stopped, stay in view.
+            is_unsaved = self.outcome is not None and self.outcome.run is None
+            if self.runs.currentIndex() < 0 and not is_unsaved:
                 self._load(saved[0][0]) if saved else self._show(None)
 
         self._session.browser.submit(Job(Library.saved_runs, show))
@@ -132,8 +141,8 @@ class EvaluatePage(QWidget):
     def _show(self, outcome: Evaluation | None) -> None:
         self.outcome = outcome
         self._stack.setCurrentWidget(self._found if outcome else self.empty)
+        self._describe()
         if outcome:
-            self.summary.setText(outcome.summary)
             self.plots.show_outcome(outcome)
             self.table.show_outcome(outcome)
         else:
@@ -142,6 +151,14 @@ class EvaluatePage(QWidget):
                 "Some items are held out and searched for, and labels say what is right. "
                 "Without labels, exact search does. Choose the methods, and click Evaluate.",
             )
+
+    def _describe(self) -> None:
+        is_saved = bool(self.outcome and self.outcome.run)
+        for command in (self.again, self._delete_run):
+            command.setEnabled(is_saved and not self._is_running)
+        if self.outcome:
+            state = "" if is_saved else "So far: " if self._is_running else "Unfinished: "
+            self.summary.setText(" ".join([f"{state}{self.outcome.summary}.", *self.outcome.notes]))
 
     def _delete(self) -> None:
         if self.outcome and (run := self.outcome.run):
@@ -156,14 +173,11 @@ class EvaluatePage(QWidget):
 
     def _export_figures(self) -> None:
         if self.outcome and (
-            path := choose_save_path(self, "Export the figures", "evaluation", TABLE_FORMATS)
+            path := choose_save_path(self, "Export the table", "evaluation", FIGURE_FORMATS)
         ):
             with self._session.showing_errors():
                 export_evaluation(path, self.outcome)
 
-    def _export_plots(self) -> None:
-        if self.outcome and (
-            path := choose_save_path(self, "Export the plots", "evaluation", PLOT_FORMATS)
-        ):
-            with self._session.showing_errors():
-                self.plots.export(path)
+    def _export_plot(self) -> None:
+        if self.outcome:
+            PlotExport(self.plots.charts, self)

@@ -23,6 +23,7 @@ from subspace_gui.ui.widgets.controls import choice, label, number
 from subspace_gui.ui.widgets.layout import GAP, STRETCH, column
 
 _VARIANTS = {"ours": "With our changes", "printed": "As printed", "both": "Both"}
+_RANKINGS = {"hamming": "Hamming alone", "refined": "Refined", "both": "Both"}
 
 
 class PlanForm(QWidget):
@@ -46,6 +47,11 @@ class PlanForm(QWidget):
             boxes.addWidget(self.methods.setdefault(method, QCheckBox(title)), line, side)
         self.bits, self.dimensions = QLineEdit(), QLineEdit()
         self.variant = choice(_VARIANTS, Plan.variant)
+        self.ranking = choice(_RANKINGS, Plan.ranking)
+        self.ranking.setToolTip("Refined re-ranks a shortlist by similarity, as a search does")
+        self.hyperparameters = QLineEdit(placeholderText="anchors=500, …")
+        names = dict.fromkeys(name for method in api.METHODS.values() for name in method.options)
+        self.hyperparameters.setToolTip(f"Any of {', '.join(names)}")
         self.seeds = number(1, 100)
         self.seed = number(*api.LIMITS["seed"])
         self.depth_k = number(1, 10**6)
@@ -55,6 +61,8 @@ class PlanForm(QWidget):
             ("Code lengths", self.bits),
             ("Query dimensions", self.dimensions),
             ("HSS and FSSH", self.variant),
+            ("Ranking", self.ranking),
+            ("Hyperparameters", self.hyperparameters),
             ("Seeds", self.seeds),
             ("First seed", self.seed),
             ("K and N", self.depth_k),
@@ -94,6 +102,8 @@ class PlanForm(QWidget):
             self.seeds.value(),
             self.variant.currentData(),
             self.depth_k.value(),
+            self.ranking.currentData(),
+            api.parse_hyperparameters(self.hyperparameters.text()),
         )
 
     def show_plan(self, outcome: Evaluation) -> None:
@@ -114,6 +124,8 @@ class PlanForm(QWidget):
         self.bits.setText(", ".join(map(str, plan.bits)))
         self.dimensions.setText(", ".join(map(str, plan.query_dims)))
         self.variant.setCurrentIndex(self.variant.findData(plan.variant))
+        self.ranking.setCurrentIndex(self.ranking.findData(plan.ranking))
+        self.hyperparameters.setText(api.format_hyperparameters(plan.hyperparameters))
         self.seeds.setValue(plan.seeds)
         self.seed.setValue(plan.seed)
         self.depth_k.setValue(plan.depth)

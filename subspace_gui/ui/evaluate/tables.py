@@ -58,6 +58,8 @@ class FiguresTable(QTreeWidget):
         self.itemActivated.connect(lambda row: self.cell_chosen.emit(row.cell))
 
     def show_outcome(self, outcome: Evaluation) -> None:
+        # Figures arrive one by one, and must not take the table back to its top.
+        scrolled = self.verticalScrollBar().value()
         self.clear()
         for cell in outcome.cells:
             figures = [figure(cell, name, with_spread=name in ("top1", "map")) for name in MEASURES]
@@ -71,7 +73,11 @@ class FiguresTable(QTreeWidget):
             if cell.error:
                 row.setText(0, f"{cell.title}: {cell.error}")
                 row.setToolTip(0, plain_tooltip(cell.error))
+            elif cell.seed_count < outcome.plan.seeds:
+                row.setText(0, f"{cell.title} ({cell.seed_count} of {outcome.plan.seeds} seeds)")
             self.addTopLevelItem(row)
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(scrolled)
 
 
 class QueryList(Dialog):

@@ -1,17 +1,18 @@
 """Choosing how to train, and watching it happen."""
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QProgressBar
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QProgressBar, QSizePolicy
 
 from subspace_gui.api import LIMITS, METHOD_TITLES, METHODS, TrainingSettings
 from subspace_gui.core.progress import Progress
 from subspace_gui.ui.activity_bar import show_fraction
 from subspace_gui.ui.session import Session
+from subspace_gui.ui.widgets.chart import Chart, Series
 from subspace_gui.ui.widgets.commands import action, button, tool_button
 from subspace_gui.ui.widgets.controls import choice, label, number
 from subspace_gui.ui.widgets.layout import STRETCH, Card, row
 from subspace_gui.ui.widgets.plot import Plot
-from subspace_gui.ui.widgets.theme import icon
+from subspace_gui.ui.widgets.theme import colour, icon
 
 _CODE_LENGTHS = (16, 32, 64, 96, 128, 256, 512)
 _ADVANCED = {
@@ -19,6 +20,10 @@ _ADVANCED = {
     "hinge_weight": "Hinge weight C",
     "nuclear_weight": "Nuclear weight τ",
     "anchors": "Anchors",
+    "mu": "Label weight μ",
+    "theta": "Feature weight θ",
+    "ridge": "Ridge λ",
+    "rounds": "Rounds",
 }
 
 
@@ -38,8 +43,15 @@ class TrainingPanel(Card):
         self._form.addRow("Code length", self.bits)
         self._numbers = {}
         for name, caption in _ADVANCED.items():
-            is_whole = isinstance(getattr(TrainingSettings, name), int)
-            self._numbers[name] = number(*LIMITS[name], is_whole=is_whole)
+            default = getattr(TrainingSettings, name)
+            self._numbers[name] = box = number(*LIMITS[name], is_whole=isinstance(default, int))
+            if default is None:
+                # A spin box shows this text in place of its lowest value.
+                box.setDecimals(6)
+                box.setMinimum(0)
+                box.setSpecialValueText("Automatic")
+                box.setToolTip("0 leaves it to the method")
+                box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             self._form.addRow(caption, self._numbers[name])
         self.as_printed = QCheckBox("Exactly as printed")
         self._form.addRow(self.as_printed)
@@ -50,7 +62,7 @@ class TrainingPanel(Card):
         self.train = button("Train", lambda: session.train(self.settings), primary=True)
         self.cancel = button("Cancel", session.writer.cancel_all)
         self._bar = QProgressBar(textVisible=False)
-        self.curve = Plot()
+        self.curve = Plot("The loss while training")
         self.curve.setFixedHeight(128)
         self.fill(
             label("TRAINING", "heading"),
@@ -70,6 +82,9 @@ class TrainingPanel(Card):
     @property
     def settings(self) -> TrainingSettings:
         numbers: dict = {name: box.value() for name, box in self._numbers.items()}
+        for name, value in numbers.items():
+            if not value and getattr(TrainingSettings, name) is None:
+                numbers[name] = None
         numbers["as_printed"] = self.as_printed.isChecked()
         return TrainingSettings(self.method.currentData(), self.bits.currentData(), **numbers)
 
@@ -80,7 +95,7 @@ class TrainingPanel(Card):
         self.bits.setCurrentIndex(self.bits.findData(settings.bits))
         self.method.setCurrentIndex(self.method.findData(settings.method))
         for name, box in self._numbers.items():
-            box.setValue(getattr(settings, name))
+            box.setValue(getattr(settings, name) or 0)
         self.as_printed.setChecked(settings.as_printed)
         self._show_advanced()
 
@@ -116,11 +131,12 @@ class TrainingPanel(Card):
         if scored:
             for widget in (self.cancel, self._bar, self.curve):
                 widget.show()
-            self.curve.caption.setText(f"Loss while {self._stage.lower()}")
-            self.curve.axes.setXRange(1, max(2, scored[-1].total), padding=0.02)
-            self.curve.draw(self._draw_losses)
+            self._draw_losses(scored[-1].total)
         show_fraction(self._bar, steps[-1])
 
-    def _draw_losses(self, plot: Plot) -> None:
-        rounds = np.arange(1, len(self.losses) + 1)
-        plot.line(rounds, np.array(self.losses), with_points=len(rounds) <= 20)
+    def _draw_losses(self, total: int) -> None:
+        rounds, ink = np.arange(1, len(self.losses) + 1), colour("accent").name()
+        marker = "o" if len(rounds) <= 20 else None
+        line = Series("Loss", rounds, np.array(self.losses), ink, marker=marker)
+        chart = Chart([line], x_range=(1, max(2, total)))
+        self.curve.show_chart(chart, f"Loss while {self._stage.lower()}")

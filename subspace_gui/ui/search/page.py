@@ -87,7 +87,7 @@ class SearchPage(QWidget):
             row(self.summary, self.no_match, tool_button(self.export)), self.filters, self._stack
         )
         upper = splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
-        right = splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 165, 0))
+        right = splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 195, 0))
         whole = splitter(Qt.Orientation.Horizontal, (self.query_pane, 272, 0), (right, 984, 1))
         self.setLayout(column(whole, margin=GAP))
         self.setFocusProxy(self.grid)
@@ -215,6 +215,7 @@ class SearchPage(QWidget):
         self.grid.setCurrentIndex(self.hits.index(position))
         if not keep_selection and not self.filters.name.hasFocus():
             self.grid.setFocus()
+        self.plots.show_precision(None)
         self._measure()
 
     def _measure(self) -> None:

@@ -1,66 +1,89 @@
-"""A plot in the theme's colours."""
+"""A plot and a legend in the theme's colours."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QFont, QPen
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, Qt, QTimer
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from subspace_gui.ui.widgets.chart import (
+    Chart,
+    Look,
+    Series,
+    draw_chart,
+    legend_places,
+    paint_legend,
+)
 from subspace_gui.ui.widgets.controls import ElidedLabel
 from subspace_gui.ui.widgets.layout import column
 from subspace_gui.ui.widgets.theme import colour
 
 
-def style_axes(axes: pg.PlotItem, font: QFont) -> None:
-    axes.hideButtons()
-    axes.setMouseEnabled(False, False)
-    font.setPointSizeF(0.8 * font.pointSizeF())
-    for side in ("left", "bottom"):
-        axis = axes.getAxis(side)
-        axis.setPen(colour("edge"))
-        axis.setTextPen(colour("muted"))
-        axis.setStyle(tickFont=font, maxTickLevel=0, tickLength=3, hideOverlappingLabels=False)
+def _look(widget: QWidget, text_size: float) -> Look:
+    font = widget.font()
+    font.setPointSizeF(text_size * font.pointSizeF())
+    return Look(colour("muted"), colour("edge"), font, widget.devicePixelRatio())
 
 
 class Plot(QWidget):
-    """A captioned plot that draws itself again when the theme changes."""
+    """It draws itself again when the theme changes."""
 
-    def __init__(self, caption: str = "") -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
+        self.chart = Chart()
+        self.markers: list[pg.ScatterPlotItem] = []
         self.caption = ElidedLabel("muted")
-        self.caption.setText(caption)
         self.caption.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._canvas = pg.PlotWidget(background=None, enableMenu=False)
-        self._canvas.setAntialiasing(True)
-        self._canvas.setAcceptDrops(False)
-        self._canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._canvas.setAccessibleName(caption)
-        self._canvas.setMinimumSize(120, 80)
-        self.axes = self._canvas.getPlotItem()
-        self.axes.setContentsMargins(0, 6, 10, 0)
-        self._draw: Callable[[Plot], object] = lambda _: None
-        self.setLayout(column(self._canvas, self.caption, gap=0))
-        self.draw(self._draw)
+        self.canvas = pg.PlotWidget(background=None, enableMenu=False)
+        self.canvas.setAntialiasing(True)
+        self.canvas.setAcceptDrops(False)
+        self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.canvas.setAccessibleName(name)
+        self.canvas.setMinimumSize(120, 80)
+        self.canvas.getPlotItem().setContentsMargins(0, 6, 10, 0)
+        self.setLayout(column(self.canvas, self.caption, gap=0))
+        self.show_chart(self.chart)
 
-    def draw(self, draw: Callable[["Plot"], object]) -> None:
-        self._draw = draw
-        self.axes.clear()
-        style_axes(self.axes, self.font())
-        draw(self)
+    def show_chart(self, chart: Chart, caption: str = "") -> None:
+        """A caption takes the place of the axes' labels, where there is little room."""
+        self.chart = chart
+        self.caption.setText(caption)
+        self.caption.setVisible(bool(caption))
+        self._draw()
 
-    def pen(self, ink: QColor, width: float) -> QPen:
-        # pyqtgraph counts a pen's width in device pixels.
-        return pg.mkPen(ink, width=width * self.devicePixelRatio())
-
-    def line(self, x: np.ndarray, y: np.ndarray, *, with_points: bool = False) -> None:
-        accent = colour("accent")
-        points = {"symbol": "o", "symbolSize": 5, "symbolBrush": accent, "symbolPen": None}
-        self.axes.plot(
-            x, y, pen=self.pen(accent, 2), antialias=True, **points if with_points else {}
-        )
+    def _draw(self) -> None:
+        chart = self.chart
+        if self.caption.text():
+            chart = replace(chart, x_label="", y_label="")
+        self.markers = draw_chart(self.canvas.getPlotItem(), chart, _look(self, 0.85))
 
     def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.StyleChange and self.layout():
-            self.draw(self._draw)
+        # Qt is in the middle of restyling every widget.
+        if event.type() == QEvent.Type.StyleChange:
+            QTimer.singleShot(0, self, self._draw)
+
+
+class Legend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.series: Sequence[Series] = ()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+
+    def show_series(self, series: Sequence[Series]) -> None:
+        self.series = series
+        self.setAccessibleName("Legend: " + "; ".join(each.name for each in series))
+        self._fit()
+        self.update()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._fit()
+
+    def _fit(self) -> None:
+        places = legend_places(self.series, _look(self, 0.9).font, self.width())
+        self.setFixedHeight(round(places[-1].bottom()) if places else 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            paint_legend(painter, self.series, _look(self, 0.9), self.width())
