@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING
 from subspace_gui.core.errors import SubspaceError
 
 if TYPE_CHECKING:
-    from subspace_gui.api import Filter, Library, evaluate
+    from subspace_gui.api import Filter, Library, evaluate, export_evaluation
     from subspace_gui.hashing.estimators import FSSH, HSSKSMM, HSSSMM
 
-__all__ = ["FSSH", "HSSKSMM", "HSSSMM", "Filter", "Library", "SubspaceError", "evaluate"]
+__all__ = [
+    "FSSH", "HSSKSMM", "HSSSMM", "Filter", "Library", "SubspaceError", "evaluate",
+    "export_evaluation",
+]  # fmt: skip
 __version__ = "0.2.0"
 
 # Without this, onnxruntime stores a device id and uploads events. It looks only as it loads, and

@@ -4,7 +4,7 @@ docs/python-api.md says which of it is promised to stay. The rest is here for th
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -17,16 +17,17 @@ from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.progress import Checkpoint, Progress, Result, Task, finish
 from subspace_gui.duplicates.copies import Copy, find_duplicates
 from subspace_gui.evaluation import runner
-from subspace_gui.evaluation.plan import USUAL_METHODS, Plan
-from subspace_gui.evaluation.results import (
-    MEASURES,
-    Cell,
-    Evaluation,
-    QueryOutcome,
-    Shown,
-    export_evaluation,
-    worst_queries,
+from subspace_gui.evaluation.arrays import in_memory
+from subspace_gui.evaluation.contenders import Own, sort_methods
+from subspace_gui.evaluation.export import FIGURE_FORMATS, export_evaluation
+from subspace_gui.evaluation.plan import (
+    USUAL_METHODS,
+    Plan,
+    format_hyperparameters,
+    parse_hyperparameters,
 )
+from subspace_gui.evaluation.results import MEASURES, Cell, Evaluation, Interim
+from subspace_gui.evaluation.worst_queries import QueryOutcome, Shown, worst_queries
 from subspace_gui.hashing.methods import (
     ALL_TITLES,
     LIMITS,
@@ -47,6 +48,7 @@ from subspace_gui.indexes.queries import (
 )
 from subspace_gui.indexes.registry import ARRAY_FEATURES, DESCRIBERS, FIND, INDEXES
 from subspace_gui.indexing import erasing, training, update
+from subspace_gui.indexing.export import export_arrays
 from subspace_gui.indexing.sample import make_sample
 from subspace_gui.indexing.status import Status, library_status
 from subspace_gui.indexing.survey import Survey, survey
@@ -70,21 +72,22 @@ from subspace_gui.people.export import ExportReport, export_names
 from subspace_gui.people.learning import LearningReport, learn_names
 from subspace_gui.people.persons import STRICTNESS, Group, People, Person
 from subspace_gui.search import marking
-from subspace_gui.search.precision import Precision, measure_precision
+from subspace_gui.search.precision import Curve, Precision, measure_precision
 from subspace_gui.search.results import Hit, Results, SearchOptions, export_hits
 from subspace_gui.search.searcher import Comparison, Searcher
 
 # What `Library` takes and returns, the registries' names, and the decoder that plays its files.
 __all__ = [
-    "ALL_TITLES", "ARRAY_FEATURES", "DESCRIBERS", "FOLDER_VARIABLE",
-    "INDEXES", "LIMITS", "MEASURES", "METHODS", "METHOD_TITLES", "PICTURE_SUFFIXES",
-    "STRICTNESS", "USUAL_METHODS", "VIDEO_SUFFIXES", "Cell", "ClipQuery", "Comparison", "Copy",
-    "Evaluation", "FacesQuery", "Filter", "Group", "Hit", "IndexReport", "IndexRequest", "Item",
-    "ItemQuery", "LearningReport", "Library", "MediaType", "Person", "PictureQuery", "Plan",
+    "ALL_TITLES", "ARRAY_FEATURES", "DESCRIBERS", "FIGURE_FORMATS", "FOLDER_VARIABLE", "INDEXES",
+    "LIMITS", "MEASURES", "METHODS", "METHOD_TITLES", "PICTURE_SUFFIXES", "STRICTNESS",
+    "USUAL_METHODS", "VIDEO_SUFFIXES", "Cell", "ClipQuery", "Comparison", "Copy", "Curve",
+    "Evaluation", "FacesQuery", "Filter", "Group", "Hit", "IndexReport", "IndexRequest", "Interim",
+    "Item", "ItemQuery", "LearningReport", "Library", "MediaType", "Person", "PictureQuery", "Plan",
     "Precision", "Problem", "Query", "QueryOutcome", "Results", "SetQuery", "Shown", "Status",
     "Survey", "TrainingReport", "TrainingSettings", "Video", "describer_named", "evaluate",
-    "export_evaluation", "export_hits", "is_library", "make_sample", "media_type", "query_for",
-    "read_photo", "take_models_from", "user_folder", "walk",
+    "export_evaluation", "export_hits", "format_hyperparameters", "is_library", "make_sample",
+    "media_type", "parse_hyperparameters", "query_for", "read_photo", "take_models_from",
+    "user_folder", "walk",
 ]  # fmt: skip
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -232,6 +235,12 @@ class Library:
         task = training.train(self._db, index, TrainingSettings(method, **settings))
         return self._run(task, on_progress)
 
+    def export_arrays(
+        self, target: PathLike, *, index: str | None = None, on_progress: OnProgress = None
+    ) -> int:
+        """Save an index's vectors, subspaces and codes as an `.npz`. Returns how many items."""
+        return self._run(export_arrays(self._db, index, Path(target)), on_progress)
+
     # Browsing and searching
 
     def item_ids(self, index: str, only: Filter) -> np.ndarray:
@@ -265,7 +274,7 @@ class Library:
         self._searcher.warm_up()
 
     def compare(self, results: Results, hit: Hit) -> Comparison | None:
-        return self._searcher.compare(results.matched, hit.item)
+        return self._searcher.compare(results.matched, hit)
 
     def precision(self, results: Results) -> Precision:
         return measure_precision(self._searcher, results)
@@ -357,17 +366,24 @@ class Library:
     # Evaluating
 
     def evaluate(
-        self, plan: Plan, index: str | None, array: Path | None = None, features: str | None = None
+        self,
+        plan: Plan,
+        index: str | None,
+        array: Path | None = None,
+        features: str | None = None,
+        own: Sequence[Own] = (),
     ) -> Evaluation:
         """Compare methods on an index, or on an array file, and save the run here."""
         if array:
-            return runner.save_run(
-                self._db, self._run(runner.evaluate_array(array, features, plan))
-            )
-        return runner.save_run(self._db, self._run(runner.evaluate_library(self._db, index, plan)))
+            task = runner.evaluate_array(array, features, plan, own)
+        else:
+            task = runner.evaluate_library(self._db, index, plan, own)
+        return runner.save_run(self._db, self._run(task))
 
     def repeat_run(self, run: int) -> Evaluation:
         earlier = self.saved_run(run)
+        if earlier.own_methods:
+            raise SubspaceError(f"Run {run} used Python objects, which a library does not save.")
         array = Path(earlier.array_file) if earlier.array_file else None
         features = earlier.describer if earlier.describer in ARRAY_FEATURES else None
         return self.evaluate(earlier.plan, earlier.index, array, features)
@@ -397,26 +413,60 @@ def _ids(faces: FaceList) -> list[int]:
 
 
 def evaluate(
-    source: PathLike,
+    source: Any,
+    y: Any = None,
     *,
+    sets: Any = None,
+    x_test: Any = None,
+    y_test: Any = None,
+    sets_test: Any = None,
     index: str | None = None,
-    methods: Iterable[str] | None = None,
-    bits: Iterable[int] = Plan.bits,
-    query_dims: Iterable[int] = Plan.query_dims,
+    methods: Iterable[Any] | None = None,
+    bits: Iterable[int] | int | None = None,
+    query_dims: Iterable[int] | int = Plan.query_dims,
     seed: int = Plan.seed,
     seeds: int = Plan.seeds,
     variant: str = Plan.variant,
     depth: int = Plan.depth,
+    ranking: str = Plan.ranking,
+    hyperparameters: Mapping[str, float] | None = None,
     scene_features: str | None = None,
     repeat: int | None = None,
     on_progress: OnProgress = None,
+    on_result: Callable[[Cell], object] | None = None,
 ) -> Evaluation:
-    """Compare methods on a library, which saves the run, or on an `.npz` or `.mat` file."""
+    """Compare methods on arrays, an `.npz` or `.mat` file, or a library, which saves the run.
+
+    A method is a name, an object with `fit` and `transform`, or a pair of a name and an object.
+    """
+
+    def report(step: Progress) -> None:
+        if on_progress:
+            on_progress(step)
+        if on_result and isinstance(step, Interim):
+            for cell in step.finished:
+                on_result(cell)
+
+    names, estimators = sort_methods(methods)
+    lengths: Any = Plan.bits if bits is None else bits
+    dimensions: Any = query_dims
+    settings = dict(hyperparameters or {})
+    plan = Plan(names, lengths, dimensions, seed, seeds, variant, depth, ranking, settings)
+    own = runner.own_contenders(estimators, () if bits is None else plan.bits)
+    others = {"y": y, "sets": sets, "x_test": x_test, "y_test": y_test, "sets_test": sets_test}
+    if not isinstance(source, str | os.PathLike):
+        if index or repeat is not None:
+            raise SubspaceError("index and repeat are for a library, not for arrays.")
+        arrays = in_memory(x=source, **others)
+        return finish(runner.evaluate_array(arrays, scene_features, plan, own), report)
+    if given := [name for name, value in others.items() if value is not None]:
+        raise SubspaceError(f"{given[0]} goes with arrays. A file or a library has its own.")
     path = Path(source)
-    plan = Plan(tuple(methods or ()), tuple(bits), tuple(query_dims), seed, seeds, variant, depth)
     if not path.is_dir() and (path.is_file() or path.suffix) and repeat is None:
-        return finish(runner.evaluate_array(path, scene_features, plan), on_progress)
+        return finish(runner.evaluate_array(path, scene_features, plan, own), report)
     if scene_features:
         raise SubspaceError("A library is evaluated on the features that it was indexed with.")
-    with Library(path, create=False, on_progress=on_progress) as library:
-        return library.evaluate(plan, index) if repeat is None else library.repeat_run(repeat)
+    with Library(path, create=False, on_progress=report) as library:
+        if repeat is not None:
+            return library.repeat_run(repeat)
+        return library.evaluate(plan, index, own=own)

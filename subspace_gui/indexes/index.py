@@ -61,8 +61,6 @@ class Collector(Protocol):
 
 class Index(ABC):
     name: str
-    shortlist_share: float
-    """The share of a large index that a search re-ranks."""
     reads_sidecars = False
     is_in_every_picture = False
     """If so, a file that gives no piece is blank, and that is reported."""

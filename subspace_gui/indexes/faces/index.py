@@ -56,8 +56,6 @@ _SIDE_FOR_A_BOX = 4000
 
 class Faces(Index):
     name = FACES
-    # Faces differ less than scenes, and cost less to compare.
-    shortlist_share = 1 / 60
     reads_sidecars = has_strangers = True
 
     def describer(self, name: str | None) -> Describer:

@@ -34,7 +34,6 @@ _MOST_FRAMES = 600
 
 class Scenes(Index):
     name = SCENES
-    shortlist_share = 1 / 350
     is_in_every_picture = True
 
     def describer_for(self, stored: DescriberId) -> Describer:
