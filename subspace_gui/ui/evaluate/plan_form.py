@@ -20,7 +20,7 @@ from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.wording import printable
 from subspace_gui.ui.session import Session
 from subspace_gui.ui.widgets.controls import choice, label, number
-from subspace_gui.ui.widgets.layout import GAP, STRETCH, column
+from subspace_gui.ui.widgets.layout import GAP, STRETCH, column, row
 
 _VARIANTS = {"ours": "With our changes", "printed": "As printed", "both": "Both"}
 _RANKINGS = {"hamming": "Hamming alone", "refined": "Refined", "both": "Both"}
@@ -54,6 +54,9 @@ class PlanForm(QWidget):
         self.hyperparameters.setToolTip(f"Any of {', '.join(names)}")
         self.seeds = number(1, 100)
         self.seed = number(*api.LIMITS["seed"])
+        for box, name in ((self.seeds, "Number of seeds"), (self.seed, "First seed")):
+            box.setAccessibleName(name)
+            box.setMinimumWidth(50)
         self.depth_k = number(1, 10**6)
         self._form = QFormLayout()
         self._form.setSpacing(GAP)
@@ -63,8 +66,7 @@ class PlanForm(QWidget):
             ("HSS and FSSH", self.variant),
             ("Ranking", self.ranking),
             ("Hyperparameters", self.hyperparameters),
-            ("Seeds", self.seeds),
-            ("First seed", self.seed),
+            ("Seeds", row(self.seeds, label("from"), self.seed)),
             ("K and N", self.depth_k),
             ("Picture features", self._features),
         ):

@@ -143,6 +143,7 @@ class ComparisonPlots(QWidget):
             _DASHES[first.as_printed, first.ranking == "refined"],
             _MARKERS[position % len(_MARKERS)],
             marker_size,
+            is_hollow=first.as_printed,
             band=(bands[1], bands[2]),
             tips=[plain_tooltip(f"{first.title}\n{tip}\nClick for its queries") for tip in tips],
             on_click=lambda point: self.cell_chosen.emit(cells[point]),

@@ -1,7 +1,7 @@
 """Choosing how to train, and watching it happen."""
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QProgressBar, QSizePolicy
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QProgressBar
 
 from subspace_gui.api import LIMITS, METHOD_TITLES, METHODS, TrainingSettings
 from subspace_gui.core.progress import Progress
@@ -20,10 +20,6 @@ _ADVANCED = {
     "hinge_weight": "Hinge weight C",
     "nuclear_weight": "Nuclear weight τ",
     "anchors": "Anchors",
-    "mu": "Label weight μ",
-    "theta": "Feature weight θ",
-    "ridge": "Ridge λ",
-    "rounds": "Rounds",
 }
 
 
@@ -43,15 +39,8 @@ class TrainingPanel(Card):
         self._form.addRow("Code length", self.bits)
         self._numbers = {}
         for name, caption in _ADVANCED.items():
-            default = getattr(TrainingSettings, name)
-            self._numbers[name] = box = number(*LIMITS[name], is_whole=isinstance(default, int))
-            if default is None:
-                # A spin box shows this text in place of its lowest value.
-                box.setDecimals(6)
-                box.setMinimum(0)
-                box.setSpecialValueText("Automatic")
-                box.setToolTip("0 leaves it to the method")
-                box.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            is_whole = isinstance(getattr(TrainingSettings, name), int)
+            self._numbers[name] = number(*LIMITS[name], is_whole=is_whole)
             self._form.addRow(caption, self._numbers[name])
         self.as_printed = QCheckBox("Exactly as printed")
         self._form.addRow(self.as_printed)
@@ -82,9 +71,6 @@ class TrainingPanel(Card):
     @property
     def settings(self) -> TrainingSettings:
         numbers: dict = {name: box.value() for name, box in self._numbers.items()}
-        for name, value in numbers.items():
-            if not value and getattr(TrainingSettings, name) is None:
-                numbers[name] = None
         numbers["as_printed"] = self.as_printed.isChecked()
         return TrainingSettings(self.method.currentData(), self.bits.currentData(), **numbers)
 
@@ -95,7 +81,7 @@ class TrainingPanel(Card):
         self.bits.setCurrentIndex(self.bits.findData(settings.bits))
         self.method.setCurrentIndex(self.method.findData(settings.method))
         for name, box in self._numbers.items():
-            box.setValue(getattr(settings, name) or 0)
+            box.setValue(getattr(settings, name))
         self.as_printed.setChecked(settings.as_printed)
         self._show_advanced()
 

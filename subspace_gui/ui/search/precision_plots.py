@@ -15,10 +15,10 @@ from subspace_gui.ui.widgets.plot import Legend, Plot
 from subspace_gui.ui.widgets.plot_export import PlotExport
 
 _HISTOGRAM_BARS = 64
-_MOST_MARKERS = 20
+_MOST_MARKERS = 12
 _CODES_INK, _SIMILARITY_INK, _RIGHT_INK, _OTHERS_INK = "#e8702a", "#5b6cf0", "#2f9e62", "#8a90a2"
 _SHARES = (0, "0"), (0.5, "0.5"), (1, "1")
-_INVITATION = "To see precision, mark a few hits as right (Y) or wrong (N)."
+_INVITATION = "To see precision, mark a few hits:\nY for right, N for wrong."
 
 
 class PrecisionPlots(Card):
@@ -52,7 +52,7 @@ class PrecisionPlots(Card):
             caption = "Precision among the first k hits"
         elif has_codes:
             heading, caption = "AGREEMENT WITH EXACT SEARCH", "Share of its first k hits found"
-            detail = "which says how good the codes are, not whether a hit is right"
+            detail = "tells how good the codes are, not whether a hit is right"
         else:
             heading, detail, caption = "PRECISION", "not known yet", ""
         self.heading.setText(heading)
@@ -98,7 +98,7 @@ def _at_k_chart(precision: Precision) -> Chart:
     ]
     depth = max((len(each.x) for each in series), default=1)
     ticks = sorted({1, *np.linspace(0, depth, 6).round().astype(int).tolist()} - {0})
-    measure = "Precision" if precision.judged_by else "Share of exact search's hits found"
+    measure = "Precision" if precision.judged_by else "Share of exact hits found"
     x_ticks = [(k, str(k)) for k in ticks]
     return Chart(series, "The first k hits", measure, x_ticks, _SHARES, (1, max(depth, 2)), (0, 1))
 
@@ -127,5 +127,5 @@ def _histogram(precision: Precision) -> Chart:
         edges, heights = np.append(starts, n_bits + 1), heights / max(heights.max(), 1)
         series.append(Series(name, edges, heights, ink, is_histogram=True, is_filled=not series))
     ticks = [(bits, str(bits)) for bits in sorted({n_bits * part // 4 for part in range(5)})]
-    y_label = "Items, each group scaled to its peak"
+    y_label = "Items, scaled to peak"
     return Chart(series, "Hamming distance", y_label, ticks, [], (0, n_bits + 1), (0, 1))

@@ -30,6 +30,7 @@ class Series:
     marker: str | None = None
     """One of pyqtgraph's symbols."""
     marker_size: int = 6
+    is_hollow: bool = False
     band: tuple[np.ndarray, np.ndarray] | None = None
     """The lower and upper edges of a shaded area around it."""
     is_histogram: bool = False
@@ -91,12 +92,11 @@ def draw_chart(axes: pg.PlotItem, chart: Chart, look: Look) -> list[pg.ScatterPl
 
 
 def _draw_series(axes: pg.PlotItem, series: Series, look: Look) -> pg.ScatterPlotItem | None:
-    x, y, shade = series.x, series.y, QColor(series.ink)
-    pen = pg.mkPen(series.ink, width=_width(series) * look.pixel_ratio, style=series.dashes)
-    shade.setAlpha(120 if series.is_histogram else 40)
+    x, y, shade = series.x, series.y, _shade(series)
+    pen = _pen(series, look.pixel_ratio)
+    pen.setCosmetic(True)
     if series.is_histogram:
-        brush = shade if series.is_filled else None
-        axes.plot(x, y, stepMode="center", pen=pen, fillLevel=0, brush=brush)
+        axes.plot(x, y, stepMode="center", pen=pen, fillLevel=0, brush=shade)
         return None
     if series.band and len(x) > 1:
         edges = (pg.PlotCurveItem(x, edge, pen=None) for edge in series.band)
@@ -108,9 +108,11 @@ def _draw_series(axes: pg.PlotItem, series: Series, look: Look) -> pg.ScatterPlo
     axes.plot(x, y, pen=pen, antialias=True)
     if not series.marker or not len(x):
         return None
+    outline = pg.mkPen(series.ink, width=look.pixel_ratio) if series.is_hollow else None
     points = pg.ScatterPlotItem(
         x, y, data=list(range(len(x))), symbol=series.marker, size=series.marker_size,
-        brush=series.ink, pen=None, hoverable=bool(series.tips), hoverSize=series.marker_size + 5,
+        brush=None if series.is_hollow else series.ink, pen=outline,
+        hoverable=bool(series.tips), hoverSize=series.marker_size + 5,
         tip=lambda x, y, data: series.tips[data],
     )  # fmt: skip
     if on_click := series.on_click:
@@ -143,22 +145,62 @@ def paint_legend(painter: QPainter, series: Sequence[Series], look: Look, width:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setFont(look.font)
     for each, place in zip(series, legend_places(series, look.font, width), strict=True):
-        ink, left, middle = QColor(each.ink), place.left(), place.center().y()
-        painter.setPen(QPen(ink, _width(each), each.dashes))
+        left, middle = place.left(), place.center().y()
+        painter.setPen(_pen(each))
         if each.is_histogram:
-            ink.setAlpha(120 if each.is_filled else 0)
-            painter.setBrush(ink)
+            painter.setBrush(_shade(each))
             painter.drawRect(QRectF(left + _SAMPLE_LENGTH - 14, middle - 4, 14, 8))
         else:
             painter.drawLine(QLineF(left, middle, left + _SAMPLE_LENGTH, middle))
         if each.marker:
-            centred = QTransform.fromTranslate(left + _SAMPLE_LENGTH / 2, middle)
-            painter.fillPath(centred.scale(8, 8).map(Symbols[each.marker]), ink)
+            _paint_marker(painter, each, QPointF(left + _SAMPLE_LENGTH / 2, middle), 8)
         painter.setPen(look.text)
         metrics = QFontMetricsF(look.font)
         baseline = middle + (metrics.ascent() - metrics.descent()) / 2
         painter.drawText(QPointF(left + _SAMPLE_LENGTH + _SAMPLE_GAP, baseline), each.name)
 
 
-def _width(series: Series) -> float:
-    return 1.0 if series.is_histogram else _LINE_WIDTH
+def paint_series(painter: QPainter, series: Series, to_page: QTransform) -> None:
+    """As `draw_chart` shows it, but in the page's own units.
+
+    pyqtgraph scales the painter to the data and asks for lines that ignore the scale. Many
+    programs that read SVG do not follow that, and flood the page with ink.
+    """
+
+    def points(x: np.ndarray, y: np.ndarray) -> list[QPointF]:
+        return [to_page.map(QPointF(*point)) for point in zip(x, y, strict=True)]
+
+    if series.is_histogram:
+        line = area = points(np.repeat(series.x, 2), np.pad(np.repeat(series.y, 2), 1))
+    else:
+        line, area = points(series.x, series.y), []
+    if series.band:
+        area = points(series.x, series.band[0]) + points(series.x, series.band[1])[::-1]
+    # A band around a single point has no width, and shows as its outline.
+    painter.setPen(QPen(QColor(series.ink), 1) if len(area) == 2 else Qt.PenStyle.NoPen)
+    painter.setBrush(_shade(series))
+    painter.drawPolygon(area)
+    painter.setPen(_pen(series))
+    painter.drawPolyline(line)
+    for point in line if series.marker else []:
+        _paint_marker(painter, series, point, series.marker_size)
+
+
+def _paint_marker(painter: QPainter, series: Series, centre: QPointF, size: float) -> None:
+    ink, placed = QColor(series.ink), QTransform.fromTranslate(centre.x(), centre.y())
+    painter.setPen(QPen(ink, 1) if series.is_hollow else Qt.PenStyle.NoPen)
+    painter.setBrush(Qt.BrushStyle.NoBrush if series.is_hollow else ink)
+    painter.drawPath(placed.scale(size, size).map(Symbols[series.marker]))
+
+
+def _shade(series: Series) -> QColor:
+    """Of a band, or of a histogram's bars."""
+    shade = QColor(series.ink)
+    shade.setAlpha(40 if not series.is_histogram else 120 if series.is_filled else 0)
+    return shade
+
+
+def _pen(series: Series, scale: float = 1.0) -> QPen:
+    width = 1.0 if series.is_histogram else _LINE_WIDTH
+    # Qt's usual square ends would fill most of the gaps between dashes.
+    return QPen(QColor(series.ink), scale * width, series.dashes, Qt.PenCapStyle.FlatCap)

@@ -1,5 +1,6 @@
 """Saving one plot as PDF, SVG or PNG, at a size in millimetres, on white and with its legend."""
 
+import re
 from pathlib import Path
 
 import pyqtgraph as pg
@@ -10,7 +11,14 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.exports import export_format, write_file
-from subspace_gui.ui.widgets.chart import Chart, Look, draw_chart, legend_places, paint_legend
+from subspace_gui.ui.widgets.chart import (
+    Chart,
+    Look,
+    draw_chart,
+    legend_places,
+    paint_legend,
+    paint_series,
+)
 from subspace_gui.ui.widgets.commands import button
 from subspace_gui.ui.widgets.controls import choice, label, number
 from subspace_gui.ui.widgets.desktop import choose_save_path
@@ -58,7 +66,11 @@ def export_plot(path: Path, chart: Chart, width_mm: float, height_mm: float) -> 
         document.setPageSize(page)
         document.setPageMargins(QMarginsF())
         _paint(QPainter(document), chart, size, scale)
-    write_file(path, bytes(buffer.data().data()))
+    content = bytes(buffer.data().data())
+    if chosen == "svg":
+        # The reader may not have our font, and would otherwise fall back on one with serifs.
+        content = re.sub(rb'( font-family="[^"]*)"', rb'\1, sans-serif"', content)
+    write_file(path, content)
 
 
 def _in_units(width_mm: float, height_mm: float) -> QSizeF:
@@ -87,20 +99,24 @@ def _paint(painter: QPainter, chart: Chart, size: QSizeF, scale: float) -> None:
         canvas = pg.PlotWidget(background=None, enableMenu=False)
         canvas.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
         canvas.setFixedSize(int(size.width()), int(height))
-        canvas.getPlotItem().setContentsMargins(_MARGIN, 2 * _MARGIN, 3 * _MARGIN, _MARGIN)
-        for points in draw_chart(canvas.getPlotItem(), chart, look):
-            # Otherwise each marker is drawn as a small bitmap.
-            points.setExportMode(True, {"antialias": True, "resolutionScale": scale})
+        axes = canvas.getPlotItem()
+        axes.setContentsMargins(_MARGIN, 2 * _MARGIN, 3 * _MARGIN, _MARGIN)
+        draw_chart(axes, chart, look)
         canvas.show()
         # An axis learns how wide its numbers are only by drawing them.
         for _ in range(2):
             canvas.grab()
-            canvas.getPlotItem().layout.activate()
+            axes.layout.activate()
+        # Only the axes are taken from pyqtgraph.
+        axes.vb.disableAutoRange()
+        axes.clear()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
         painter.fillRect(QRectF(0, 0, size.width(), size.height()), QColor("white"))
         area = QRectF(canvas.rect())
         canvas.scene().render(painter, area, area)
+        for series in chart.series:
+            paint_series(painter, series, axes.vb.childGroup.sceneTransform())
         canvas.hide()
         canvas.deleteLater()
         painter.translate(_MARGIN, height)
