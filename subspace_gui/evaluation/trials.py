@@ -113,7 +113,10 @@ def _calibrate(trained: Trained, gallery: Side, seed: int) -> Task[Calibration]:
     """As training a library does, and from the gallery alone."""
     if len(trained.codes) < calibration.FEWEST_ITEMS:
         return Calibration.cautious(trained.codes, trained.n_bits)
-    chosen = calibration.choose_probes(trained.was_trained_on, rng := np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    chosen = calibration.choose_probes(
+        trained.was_trained_on, gallery.subspaces, trained.n_bits, rng
+    )
     wholes, stills, sample = map(gallery.take, chosen)
     probes = wholes + stills.one_frame_of_each(rng)
     probe_sources, sample_sources = (

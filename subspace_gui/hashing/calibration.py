@@ -19,6 +19,8 @@ STAGE = "Choosing the shortlist"
 
 _PROBE_COUNT = 1000
 _SAMPLE_SIZE = 50_000
+# Bounds the memory and time that a sample of large sets would take.
+_SAMPLE_NUMBERS = 80_000_000
 # An item has close relatives in its own index, which a user's query may lack. So a probe looks for
 # its tenth nearest item, which is as hard to find as a stranger's nearest, or harder.
 _SOUGHT_RANK = 10
@@ -80,12 +82,18 @@ class Chosen(NamedTuple):
     """What the probes search."""
 
 
-def choose_probes(was_trained_on: np.ndarray, rng: np.random.Generator) -> Chosen:
-    """As far as possible, the probes are items that the hasher has not seen."""
+def choose_probes(
+    was_trained_on: np.ndarray, some: Subspaces, n_bits: int, rng: np.random.Generator
+) -> Chosen:
+    """As far as possible, the probes are items that the hasher has not seen.
+
+    `some` of the items show how large they are.
+    """
+    size = min(_SAMPLE_SIZE, _SAMPLE_NUMBERS // (some.axes.size // len(some) + n_bits))
     order = rng.permutation(len(was_trained_on))
     unseen_first = order[np.argsort(was_trained_on[order], kind="stable")]
     probes = unseen_first[: min(_PROBE_COUNT, len(order) // 2)]
-    sample = order[~np.isin(order, probes)][:_SAMPLE_SIZE]
+    sample = order[~np.isin(order, probes)][: max(size, SHORTEST)]
     return Chosen(*map(np.sort, (*np.array_split(probes, 2), sample)))
 
 

@@ -129,7 +129,8 @@ def _calibrate(
         return
     yield Progress(calibration.STAGE)
     rng, size = np.random.default_rng(settings.seed), space.describer.n_features
-    chosen = calibration.choose_probes(np.isin(ids, trained_ids), rng)
+    some = vectors.load_subspaces(db, ids[:: len(ids) // 100], size)
+    chosen = calibration.choose_probes(np.isin(ids, trained_ids), some, settings.bits, rng)
     wholes, stills, sample = (ids[positions] for positions in chosen)
     frames = [rng.choice(own) for own in vectors.load_frames(db, stills, size).by_item()]
     probes = vectors.load_subspaces(db, wholes, size) + Subspaces.of_lines(np.array(frames))

@@ -88,9 +88,11 @@ def test_near_copies_in_a_probe_s_own_file_do_not_shorten_the_list(rng):
 
 def test_probes_were_not_trained_on_and_are_not_searched_for(rng):
     was_trained_on = np.arange(4000) % 2 == 0
-    wholes, stills, sample = choose_probes(was_trained_on, rng)
+    wholes, stills, sample = choose_probes(was_trained_on, Subspaces.of_lines(np.eye(8)), 32, rng)
     assert not was_trained_on[wholes].any() and not was_trained_on[stills].any()
     assert sorted([*wholes, *stills, *sample]) == list(range(4000))
+    large = Subspaces.of([np.ones((9, 4000))])
+    assert len(choose_probes(was_trained_on, large, 32, rng).sample) < len(sample)
 
 
 def test_the_list_grows_more_slowly_than_the_index():
