@@ -58,7 +58,7 @@ def main(app: QApplication) -> None:
     apply_theme(app, "light")
     workspace.tabs.setCurrentIndex(LIBRARY_TAB)
     session.train(TrainingSettings())
-    while "functions, 6 of" not in workspace.activity.message.text():
+    while "functions, 2 of" not in workspace.activity.message.text():
         app.processEvents()
     save("library")
 
