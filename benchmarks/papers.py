@@ -90,10 +90,10 @@ def cifar(data, work):
     )
 
 
-def eth(data, work, seeds=range(10, 15)):
+def eth(data, work, seeds=range(20, 25)):
     """FSSH is taught ETH-80's objects, and is also judged by their categories, which it is not.
 
-    Each split has 1,000 of the 3,280 photos as queries. Seeds under 10 were used for tuning.
+    Each split has 1,000 of the 3,280 photos as queries. Seeds under 20 were used for tuning.
     """
     paths, describer = sorted(data.glob("eth-80/*/*/*")), describer_named("scenes", None)
     photos = Subspaces.of_lines(np.array([describer.describe(cv2.imread(p)) for p in paths]))
