@@ -15,6 +15,7 @@ from subspace_gui.media.arrays import as_picture, read_dataset
 from subspace_gui.media.pictures import thumbnail
 
 _LARGEST_SMALL_PICTURE = 64
+_SLOWEST_PIECES_A_SECOND = 2000
 
 
 class GivenVectors(Describer):
@@ -66,4 +67,6 @@ def read_array(path: Path, describer_name: str | None) -> Reading:
     ]
     blank = np.flatnonzero(~usable)
     problem = f"{len(blank)} blank rows were left out, from row {blank[0]}." if len(blank) else None
+    # Handing a million pieces to the parent takes a minute, and sends no heartbeat.
+    heartbeat(more_seconds=len(pieces) / _SLOWEST_PIECES_A_SECOND)
     return Reading({describer.id: pieces}, problem)
