@@ -106,8 +106,7 @@ class Own(Contender):
         sides = split.gallery, *split.queries.values()
         are_sets = any(len(side.subspaces.axes) > len(side.examples) for side in sides)
         X, count = _as_input(split.gallery, are_sets), len(split.gallery.examples)
-        takes_y = len(inspect.signature(estimator.fit).parameters) > 1
-        y = [_as_targets(judge.label_ids, count)] if takes_y else []
+        y = [_as_targets(judge.label_ids, count)] if _takes_labels(estimator.fit) else []
         began = time.perf_counter()
         try:
             estimator.fit(X, *y)
@@ -142,11 +141,10 @@ class Own(Contender):
                 f"not {values.dtype} {values.shape}."
             )
         if values.dtype == np.uint8:
-            n_bytes = values.shape[1]
-            if n_bits is not None and n_bytes == -(-n_bits // 8):
+            # A few packed codes may hold nothing above 1, so a known length decides first.
+            is_narrower = n_bits is not None and values.shape[1] == -(-n_bits // 8) < n_bits
+            if is_narrower or values.max() > 1:
                 return signs_of(values)[:, :n_bits]
-            if values.max() > 1:
-                return signs_of(values)
         are_bits = np.isin(values, (0, 1)).all()
         return (2.0 * values - 1 if are_bits else values).astype(np.float32)
 
@@ -172,6 +170,14 @@ def sort_methods(methods: Any) -> tuple[tuple[str, ...], dict[str, Any]]:
             raise SubspaceError(f"The name {name} is taken. Give another, as (name, object).")
         own[name] = estimator
     return tuple(names), own
+
+
+def _takes_labels(fit: Callable) -> bool:
+    try:
+        inspect.signature(fit).bind("X", "y")
+    except TypeError:
+        return False
+    return True
 
 
 def _as_input(side: Side, are_sets: bool) -> np.ndarray | list[np.ndarray]:

@@ -26,7 +26,7 @@ class Planes:
     def __init__(self, form):
         self.form, self.n_bits, self.random_state = form, 12, None
 
-    def fit(self, X):
+    def fit(self, X, **options):
         self.planes = np.random.default_rng(self.random_state).normal(size=(24, self.n_bits))
 
     def transform(self, X):

@@ -220,9 +220,8 @@ class SearchPage(QWidget):
 
     def _measure(self) -> None:
         if results := self.results:
-            self._measuring.submit(
-                Job(lambda library: library.precision(results), self._show_precision)
-            )
+            measure = partial(Library.precision, results=results)
+            self._measuring.submit(Job(measure, self._show_precision, self.plots.judged_by.setText))
 
     def _show_precision(self, precision: Precision) -> None:
         self.plots.show_precision(precision)
