@@ -124,5 +124,6 @@ class TrainingPanel(Card):
         rounds, ink = np.arange(1, len(self.losses) + 1), colour("accent").name()
         marker = "o" if len(rounds) <= 20 else None
         line = Series("Loss", rounds, np.array(self.losses), ink, marker=marker)
-        chart = Chart([line], x_range=(1, max(2, total)))
+        ticks = [(n, str(n)) for n in np.unique(np.linspace(1, total, 3).round().astype(int))]
+        chart = Chart([line], x_ticks=ticks, x_range=(1, max(2, total)))
         self.curve.show_chart(chart, f"Loss while {self._stage.lower()}")
