@@ -32,7 +32,7 @@ from subspace_gui.search.results import DescribedQuery, SearchOptions
 from subspace_gui.search.searcher import Searcher
 
 SEED = 2
-TIMED_QUERIES = 60
+TIMED_QUERIES = 40
 BYTES = 32
 # RaBitQ keeps two floats beside each item's bits.
 RABITQ_BITS = 8 * (BYTES - 8)
@@ -145,6 +145,8 @@ def speed(opened, queries):
         # The first time, what it reads may have to come from the disk.
         for _ in range(2):
             fast = 1000 * np.median([timed(opened.refined, each)[0] for each in asked])
+            for each in whole:
+                opened.searcher.search(each, SearchOptions())
         refined, exact = (
             np.median([opened.searcher.search(each, options).milliseconds for each in some])
             for options, some in (

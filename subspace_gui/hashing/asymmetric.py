@@ -13,7 +13,7 @@ from subspace_gui.hashing.hamming import WORTH_FAISS, scan_in_halves
 # faiss adds up one byte for every four bits in 16-bit counters, which longer codes would overflow.
 _MOST_BYTES_FOR_FAISS = 128
 # Rough costs in nanoseconds: of scoring one byte of a code, and of each place on faiss's list.
-_NUMPY_BYTE_COST, _FAISS_BYTE_COST, _FAISS_PLACE_COST = 1.0, 0.05, 150
+_NUMPY_BYTE_COST, _FAISS_BYTE_COST, _FAISS_PLACE_COST = 1.0, 0.03, 100
 
 
 def signs_of(codes: np.ndarray) -> np.ndarray:
@@ -37,23 +37,24 @@ class CodeScanner:
     def __init__(self, codes: np.ndarray, *, is_reused: bool = True) -> None:
         """The copy takes as long as one scan without it, so it pays only if it `is_reused`."""
         self._codes = codes
-        self._halves: dict[int, Any] = {}
-        """faiss indexes, by the position of their first code."""
+        self._halves: list[tuple[np.ndarray, Any]] = []
+        """The positions of some codes, and their faiss index."""
         if is_reused and len(codes) >= WORTH_FAISS and codes.shape[1] <= _MOST_BYTES_FOR_FAISS:
-            middle = len(codes) // 2
-            self._halves = {0: _fast_scan(codes[:middle]), middle: _fast_scan(codes[middle:])}
+            # Random halves hold about half of any query's best codes each, so each thread keeps
+            # only half a list. Keeping the list is most of faiss's work.
+            is_first = np.random.default_rng(0).integers(2, size=len(codes), dtype=bool)
+            for positions in map(np.flatnonzero, (is_first, ~is_first)):
+                self._halves.append((positions, _fast_scan(codes.take(positions, axis=0))))
 
     def shortlist(self, weights: np.ndarray, length: int) -> np.ndarray:
-        """The sorted positions of the `length` best codes for each row of `weights` (n, n_bits)."""
+        """The sorted positions of about the `length` best codes for each row of `weights`."""
         if len(self._codes) <= length:
             return np.arange(len(self._codes))
         if self._uses_faiss(length):
-            found, positions = self._best_in_each_half(weights, length)
+            best = self._best_in_each_half(weights, -(-length // 2))
         else:
-            found = scores(weights, self._codes)
-            positions = np.broadcast_to(np.arange(len(self._codes)), found.shape)
-        best = np.argpartition(found, -length, axis=1)[:, -length:]
-        merged = np.sort(np.take_along_axis(positions, best, axis=1), axis=None)
+            best = np.argpartition(scores(weights, self._codes), -length, axis=1)[:, -length:]
+        merged = np.sort(best, axis=None)
         # faiss marks with -1 the places that it could not fill, as when all scores are equal.
         merged = merged[np.diff(merged, prepend=-1) > 0]
         return merged if len(merged) else np.arange(length)
@@ -68,18 +69,18 @@ class CodeScanner:
         # faiss is slow to keep a list that is a large part of what it scans.
         return bool(self._halves) and 5 * length <= len(self._codes)
 
-    def _best_in_each_half(self, weights: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-        """Scores, to about three digits, and positions. Each is (len(weights), 2 * length)."""
+    def _best_in_each_half(self, weights: np.ndarray, length: int) -> np.ndarray:
+        """Their positions: (len(weights), 2 * length)."""
         # faiss reads the low four bits of each byte first.
         queries = np.roll(_by_byte(weights, self._codes.shape[1]), 4, axis=2)
         queries = queries.reshape(len(weights), -1)
 
-        def scan(begin: int, _: int) -> tuple[np.ndarray, np.ndarray]:
-            found, positions = self._halves[begin].search(queries, length)
-            is_empty = positions < 0
-            return np.where(is_empty, -np.inf, found), np.where(is_empty, -1, positions + begin)
+        def scan(half: int, _: int) -> tuple[np.ndarray, np.ndarray]:
+            positions, index = self._halves[half]
+            found, best = index.search(queries, length)
+            return found, np.where(best < 0, -1, positions[best])
 
-        return scan_in_halves(scan, len(self._codes))
+        return scan_in_halves(scan, len(self._halves))[1]
 
 
 def _by_byte(weights: np.ndarray, n_bytes: int) -> np.ndarray:

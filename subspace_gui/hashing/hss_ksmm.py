@@ -110,13 +110,16 @@ class HssKsmm(KernelForm):
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        return self.eigenvectors.reshape(len(self.eigenvectors), -1).astype(np.float32)
+        """(rank, size, n_bits), so that a query makes several small products, not one large one.
+
+        A large one would wake BLAS's threads, which then spin on the core that the scan needs.
+        """
+        return np.ascontiguousarray(self.eigenvectors.swapaxes(0, 1), np.float32)
 
     def margins(self, subspaces: Subspaces) -> np.ndarray:
         axes = reduce(subspaces, self.reduction).axes
         along = axes @ self._directions
-        energy = np.square(along, out=along).reshape(len(axes), *self.eigenvalues.shape)
-        per_axis = np.einsum("arb,rb->ab", energy, self.eigenvalues)
+        per_axis = np.einsum("rab,rb->ab", np.square(along, out=along), self.eigenvalues)
         return subspaces.sum_by_subspace(per_axis) + self.offsets
 
 

@@ -22,7 +22,7 @@ _FINALISTS_PER_SUBSPACE = 8
 _ROUGH_ERROR = 0.006
 # Rough costs in nanoseconds of comparing a query with one item in the database, and with one number
 # of the rough bases. They are constants so that a query always gets the same answer.
-_DATABASE_ITEM_COST, _ROUGH_NUMBER_COST = 1500, 0.2
+_DATABASE_ITEM_COST, _ROUGH_NUMBER_COST = 1500, 0.15
 
 
 def shortlist_size(codes: Codes, n_items: int, n_subspaces: int, top: int) -> int:
