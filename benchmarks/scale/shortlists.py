@@ -101,7 +101,8 @@ class Opened:
 
 
 def best_ten(scores):
-    return np.sort(np.partition(scores, -10)[..., -10:])[..., ::-1]
+    count = min(10, scores.shape[-1])
+    return np.sort(np.partition(scores, -count)[..., -count:])[..., ::-1]
 
 
 def exact_top(gallery, starts, subspaces):
