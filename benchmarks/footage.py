@@ -17,7 +17,7 @@ def ffmpeg(*arguments):
 
 def duration_of(path):
     with Video(path) as video:
-        return video.declared_duration
+        return video.duration()
 
 
 def reporting_videos(data):
@@ -39,7 +39,7 @@ def frames_of(path, start, seconds, side=1280):
     with Video(path) as video:
         for n in range(max(1, round(seconds * RATE))):
             time = start + n / RATE
-            if (n == 0 or video.time < time) and not video.seek(time):
+            if not video.seek(time + video.frame_interval / 2):
                 return
             yield video.frame(side).picture
 

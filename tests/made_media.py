@@ -41,6 +41,22 @@ def write_video(path, frames, rate=RATE):
     return path
 
 
+def numbered(number, width=160, height=90):
+    """A frame that shows its number in binary, as bars that survive any encoder."""
+    bits = (number >> np.arange(10)) & 1
+    bars = np.repeat(np.uint8(40 + 170 * bits), width // 10)
+    return np.ascontiguousarray(np.broadcast_to(bars[None, :, None], (height, len(bars), 3)))
+
+
+def number_of(picture):
+    bars = cv2.resize(picture[..., 1], (10, 1), interpolation=cv2.INTER_AREA)[0]
+    return int((bars > 125) @ (1 << np.arange(10)))
+
+
+def difference(a, b):
+    return np.abs(a.astype(int) - b).mean()
+
+
 def write_picture(path, picture):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
@@ -60,3 +76,10 @@ def write_face_sets(folder, people=4, pictures=6):
         for lighting in range(pictures):
             write_picture(folder / f"person{person}/{lighting}.png", face_crop(person, lighting))
     return folder
+
+
+def xmp_packet(**properties):
+    fields = "".join(f"<a:{name}>{value}</a:{name}>" for name, value in properties.items())
+    rdf = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns:a="http://ns.adobe.com/xap/1.0/"'
+    about = f"<rdf:RDF {rdf}><rdf:Description>{fields}</rdf:Description></rdf:RDF>"
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{about}</x:xmpmeta>'.encode()

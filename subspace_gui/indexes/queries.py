@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,15 +11,15 @@ import numpy as np
 from subspace_gui.core.boxes import Box
 from subspace_gui.core.choices import FACES
 from subspace_gui.core.errors import SubspaceError, UnreadableMedia
+from subspace_gui.core.isolation import isolated_stream
 from subspace_gui.core.progress import Checkpoint
 from subspace_gui.core.wording import printable
 from subspace_gui.library.items import Item
-from subspace_gui.media.files import MediaType, media_type, walk
-from subspace_gui.media.pictures import Photo, crop, read_photo
-from subspace_gui.media.sampling import dense_gap, sample_evenly
-from subspace_gui.media.video import Frame, Video
-
-_MOST_CLIP_FRAMES = 300
+from subspace_gui.media.files import MediaType, content_type, walk
+from subspace_gui.media.frames import Frame
+from subspace_gui.media.opening import clip_frames, picture_at
+from subspace_gui.media.photos import read_photo
+from subspace_gui.media.pictures import Photo, crop
 
 FileNamer = Callable[[Path], object]
 """Gives what stands for a query's file in its key."""
@@ -66,7 +66,7 @@ class Query:
 
 @dataclass(frozen=True, eq=False)
 class PictureQuery(Query):
-    """A photo, a picture in memory, or the frame of a video at `time`."""
+    """A photo, a picture in memory, or the frame or page of a file at `time`."""
 
     source: Path | np.ndarray
     time: float | None = None
@@ -80,10 +80,7 @@ class PictureQuery(Query):
     def whole_picture(self, side: int) -> np.ndarray:
         if not isinstance(self.source, Path):
             return self.source
-        if media_type(self.source) != MediaType.VIDEO:
-            return read_photo(self.source, side).picture
-        with _video_at(self.source, self.time or 0, side) as (_, frame):
-            return frame.picture
+        return picture_at(self.source, self.time or 0, side)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,13 +96,9 @@ class ClipQuery(Query):
 
     def frames(self, side: int, checkpoint: Checkpoint) -> Iterator[Frame]:
         start, end = self.span or (0, np.inf)
-        with _video_at(self.path, start, side) as (video, _):
-            length = min(video.duration(), end) - start
-            gap = max(dense_gap(length), length / _MOST_CLIP_FRAMES)
-            for frame in sample_evenly(video, side, gap):
+        with closing(isolated_stream(clip_frames, self.path, start, end, side)) as frames:
+            for frame in frames:
                 checkpoint()
-                if frame.time > end:
-                    return
                 yield Frame(frame.time, crop(frame.picture, self.box))
 
 
@@ -119,7 +112,7 @@ class SetQuery(Query):
         photo = None
         for path in (top / file.relative for top in self.members for file in walk(top)):
             checkpoint()
-            if media_type(path) == MediaType.PICTURE:
+            if content_type(path) == MediaType.PICTURE:
                 # The rest of the set still says what it shows.
                 with suppress(UnreadableMedia):
                     yield path, (photo := read_photo(path, side))
@@ -186,14 +179,6 @@ def query_for(
         return SetQuery(tuple(paths))
     if paths[0].suffix.lower() == ".npy":
         return VectorsQuery(paths[0])
-    if media_type(paths[0]) == MediaType.VIDEO and time is None:
+    if content_type(paths[0]) == MediaType.VIDEO and time is None:
         return ClipQuery(paths[0], span, box)
     return PictureQuery(paths[0], time, box)
-
-
-@contextmanager
-def _video_at(path: Path, time: float, side: int) -> Iterator[tuple[Video, Frame]]:
-    with Video(path) as video:
-        if not video.seek(time) or not (frame := video.frame(side)):
-            raise UnreadableMedia(f"It has no frame at {time:g} s.")
-        yield video, frame

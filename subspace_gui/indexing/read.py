@@ -14,11 +14,12 @@ from subspace_gui.core.records import DescriberId, Kind, Piece, Reading
 from subspace_gui.core.wording import BLANK
 from subspace_gui.indexes.index import Recipe, index_named
 from subspace_gui.library.files import KnownFile
-from subspace_gui.media.files import MediaType, describe_os_error, media_type
+from subspace_gui.media.files import MediaType, content_type, describe_os_error, media_type
+from subspace_gui.media.frames import LONGEST_GAP, FrameReader, dense_gap, sample_evenly
 from subspace_gui.media.identity import fingerprint, short_fingerprint
-from subspace_gui.media.pictures import THUMBNAIL_SIDE, read_photo
-from subspace_gui.media.sampling import LONGEST_GAP, dense_gap, sample, sample_evenly
-from subspace_gui.media.video import Video
+from subspace_gui.media.opening import open_frames
+from subspace_gui.media.photos import read_photo
+from subspace_gui.media.pictures import THUMBNAIL_SIDE
 
 STILL_CHANGING = "It is still being written. It will be read when it is finished."
 
@@ -26,39 +27,38 @@ STILL_CHANGING = "It is still being written. It will be read when it is finished
 def read_file(path: Path, recipes: list[Recipe], threads: int = 1) -> Reading:
     """One decode serves all `recipes`. A file that cannot be used comes back with its problem."""
     try:
-        match media_type(path):
-            case MediaType.VIDEO:
-                return _read_video(path, recipes, threads)
-            case MediaType.ARRAY:
-                return _joined([recipe.index.read_array(path, recipe) for recipe in recipes])
-            case _:
-                return _read_picture(path, recipes)
+        if media_type(path) == MediaType.ARRAY:
+            return _joined([recipe.index.read_array(path, recipe) for recipe in recipes])
+        if (reader := open_frames(path, threads)) is None:
+            return _read_picture(path, recipes)
+        with reader:
+            return _read_frames(reader, recipes)
     except UnreadableMedia as error:
         return Reading(problem=str(error))
 
 
-def _read_video(path: Path, recipes: list[Recipe], threads: int) -> Reading:
+def _read_frames(reader: FrameReader, recipes: list[Recipe]) -> Reading:
+    # Imported here because it loads FFmpeg, which the parent process and photos do not need.
+    from subspace_gui.media.sampling import sample
+
     collectors = {recipe.describer.id: recipe.index.collector(recipe) for recipe in recipes}
     side = max(recipe.describer.frame_side for recipe in recipes)
     mode = max((recipe.index.sampling(recipe.sampling) for recipe in recipes), key=SAMPLING.index)
-    with Video(path, threads) as video:
-        gap = dense_gap(video.declared_duration)
-        is_short_set = gap < LONGEST_GAP and recipes[0].as_sets and mode != "quick"
-        frames = (
-            sample_evenly(video, side, gap) if is_short_set else sample(video, side, mode, threads)
-        )
-        digest = hashlib.sha256()
-        for frame in frames:
-            digest.update(f"{frame.time:.3f}".encode() + frame.picture[::8, ::8].tobytes())
-            heartbeat(min(frame.time / (video.declared_duration or np.inf), 1))
-            for collector in collectors.values():
-                collector.add(frame)
-        duration = video.time + video.frame_interval
-        pieces = {id_: collector.finish(duration) for id_, collector in collectors.items()}
-        problem = video.damage() or _blank(pieces)
+    facts = reader.facts
+    gap = dense_gap(facts.duration or 0)
+    is_short_set = gap < LONGEST_GAP and recipes[0].as_sets and mode != "quick"
+    digest = hashlib.sha256()
+    for frame in sample_evenly(reader, side, gap) if is_short_set else sample(reader, side, mode):
+        digest.update(f"{frame.time:.3f}".encode() + frame.picture[::8, ::8].tobytes())
+        heartbeat(min(frame.time / (facts.duration or np.inf), 1))
+        for collector in collectors.values():
+            collector.add(frame)
+    duration = reader.end
+    pieces = {id_: collector.finish(duration) for id_, collector in collectors.items()}
+    problem = reader.damage() or _blank(pieces)
     digest.update(f"{duration:.3f}".encode())
-    size, frames_digest = (video.width, video.height), None if problem else digest.digest()
-    return Reading(pieces, problem, *size, duration, frames_digest=frames_digest)
+    frames_digest = None if problem else digest.digest()
+    return Reading(pieces, problem, *facts.size, duration, facts.taken_at, None, frames_digest)
 
 
 def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
@@ -73,7 +73,7 @@ def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
                 piece.axes = piece.vectors
     problem = _blank(reading.pieces) or reading.problem
     size = photo.width, photo.height
-    return Reading(reading.pieces, problem, *size, taken_at=photo.taken_at, look=photo.look)
+    return Reading(reading.pieces, problem, *size, taken_at=photo.facts.taken_at, look=photo.look)
 
 
 def _joined(readings: list[Reading]) -> Reading:
@@ -110,7 +110,7 @@ def read_job(job: ReadJob) -> tuple[Reading, bytes | None]:
 
 
 def _look(path: Path) -> Reading:
-    if media_type(path) == MediaType.PICTURE:
+    if content_type(path) == MediaType.PICTURE:
         with suppress(UnreadableMedia):
             photo = read_photo(path, THUMBNAIL_SIDE)
             return Reading(width=photo.width, height=photo.height, look=photo.look)

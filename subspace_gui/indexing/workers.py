@@ -6,34 +6,16 @@ to start and to pass small jobs.
 """
 
 import logging
-import os
-import pickle
-import subprocess
-import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
 
-from subspace_gui.core.choices import WORKER_ARGUMENT
 from subspace_gui.core.errors import SubspaceError
-from subspace_gui.core.folders import bundle_folder
-from subspace_gui.core.progress import Heartbeat
+from subspace_gui.core.processes import NO_MEMORY, WorkerProcess
 from subspace_gui.core.threads import core_count
-
-# There is a worker for each core, so their libraries must not start threads of their own.
-_THREAD_VARIABLES = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"]
-_ONE_THREAD = dict.fromkeys([*_THREAD_VARIABLES, "OPENCV_FOR_THREADS_NUM"], "1")
-# glibc would hand every decoded frame's memory back to the system, and fault it in again.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
-_SECONDS_TO_DIE = 0.5
-
-SECONDS_OF_SILENCE = 60.0
-"""A decoder that gives no frame or packet for this long is stuck, however long its file is."""
 
 _SECONDS_PER_STEP = 0.1
 # Small files take less time to read than a round trip, so a worker is given many at once.
@@ -56,24 +38,12 @@ class Step(NamedTuple):
     """How much of the unfinished jobs has been read."""
 
 
-class _Worker:
+class _Worker(WorkerProcess):
     """A process and its jobs, which it answers in order. It sets `wake` when it needs attention."""
 
     def __init__(self, wake: threading.Event) -> None:
-        environment = os.environ | _ONE_THREAD | _KEEP_MEMORY
-        command = [sys.executable, WORKER_ARGUMENT]
-        if not bundle_folder():
-            command = [sys.executable, "-P", "-m", "subspace_gui.indexing.worker"]
-            environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
-        flags = getattr(subprocess, "CREATE_NO_WINDOW", 0)
-        self.process: Any = subprocess.Popen(
-            command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment, creationflags=flags
-        )
         self.jobs: deque[tuple[Any, int]] = deque()
-        self.heartbeat = Heartbeat(0, 0)
-        self._answers: deque[tuple[Any, BaseException | None]] = deque()
-        self._silent_seconds, self._has_started, self._is_dead = 0.0, False, False
-        threading.Thread(target=self._listen, args=(wake,), daemon=True).start()
+        super().__init__(wake)
 
     def has_room(self, is_near_the_end: bool) -> bool:
         # Near the end, a queued job could wait behind a long one while another worker is free.
@@ -82,49 +52,20 @@ class _Worker:
 
     def submit(self, function: Callable, job: Any, size: int) -> None:
         self.jobs.append((job, size))
-        with suppress(OSError):  # The listener is about to find that it has died.
-            # Wrapped twice, so that the thread that takes it never has to import anything.
-            pickle.dump(pickle.dumps((function, job)), self.process.stdin)
-            self.process.stdin.flush()
+        self.send(function, job)
+
+    def is_worth_waking_for(self) -> bool:
+        return 2 * len(self.answers) >= len(self.jobs)
 
     def collect(self, finished: list[tuple[Any, Any]], elapsed: float) -> bool:
         """Add its answers to `finished`. Returns whether it is still of use."""
-        self._silent_seconds += elapsed if self.jobs else 0
-        is_dead, patience = self._is_dead, SECONDS_OF_SILENCE + self.heartbeat.more_seconds
-        while self._answers:
-            (job, _), (result, error) = self.jobs.popleft(), self._answers.popleft()
+        fault = self.fault(elapsed if self.jobs else 0)
+        while self.answers:
+            (job, _), (result, error) = self.jobs.popleft(), self.answers.popleft()
             finished.append((job, _failure(job, error) if error else result))
-        if not is_dead and self._silent_seconds <= patience:
-            return True
-        if not self._has_started:
-            raise SubspaceError("Subspace could not start the process that reads files.")
-        what = "crashed on it" if is_dead else f"hung on it for {self._silent_seconds:.0f} s"
-        if self.jobs:
-            finished.append((self.jobs.popleft()[0], Failure(f"The decoder {what}.", True)))
-        return False
-
-    def stop(self) -> None:
-        """A worker owns nothing that needs tidying, and an orderly exit takes as long as a file."""
-        self.process.kill()
-        # One that is stuck on a dead network drive cannot be waited for.
-        with suppress(OSError, subprocess.TimeoutExpired), self.process.stdin:
-            self.process.wait(_SECONDS_TO_DIE)
-
-    def _listen(self, wake: threading.Event) -> None:
-        with self.process.stdout, suppress(EOFError, OSError, pickle.UnpicklingError):
-            while True:
-                message = pickle.load(self.process.stdout)
-                self._silent_seconds, self._has_started = 0.0, True
-                if isinstance(message, Heartbeat):
-                    fraction = message.fraction or self.heartbeat.fraction
-                    self.heartbeat = message._replace(fraction=fraction)
-                    continue
-                self.heartbeat = Heartbeat(0, 0)
-                self._answers.append(message)
-                if 2 * len(self._answers) >= len(self.jobs):
-                    wake.set()
-        self._is_dead = True
-        wake.set()
+        if fault and self.jobs:
+            finished.append((self.jobs.popleft()[0], Failure(fault, is_the_files_fault=True)))
+        return not fault
 
 
 def run_in_workers(
@@ -164,7 +105,7 @@ def run_in_workers(
 
 def _failure(job: object, error: BaseException) -> Failure:
     if isinstance(error, MemoryError):
-        return Failure("There is not enough memory to read it.", is_the_files_fault=True)
+        return Failure(NO_MEMORY, is_the_files_fault=True)
     if isinstance(error, SubspaceError):
         return Failure(str(error), is_the_files_fault=False)
     logging.getLogger(__name__).error("A worker met a bug on %s\n%s", job, error)

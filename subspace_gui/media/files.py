@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from subspace_gui.core.errors import UnreadableMedia
+from subspace_gui.media.signatures import Signature, signature_of
 
 
 class MediaType(StrEnum):
@@ -18,12 +19,17 @@ class MediaType(StrEnum):
 
 VIDEO_SUFFIXES = (
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg "
-    ".mpg .mts .mxf .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv"
+    ".mpg .mts .mxf .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .264 .265 .h264 .h265 .hevc .y4m "
+    ".apng .wtv"
+).split()
+RAW_SUFFIXES = (
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef "
+    ".raf .rw2 .rwl .sr2 .srf .srw"
 ).split()
 PICTURE_SUFFIXES = (
     ".avif .bmp .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif "
-    ".tiff .webp"
-).split()
+    ".tiff .webp .dpx .exr .jxl .psd"
+).split() + RAW_SUFFIXES
 MAX_DEPTH = 100
 
 _TYPES = (
@@ -58,6 +64,13 @@ class FoundFile(NamedTuple):
 
 def media_type(name: str | Path) -> MediaType | None:
     return _TYPES.get(os.path.splitext(name)[1].lower())
+
+
+def content_type(path: Path) -> MediaType | None:
+    """By what the file holds or, where that says nothing, by its ending."""
+    if (signature := signature_of(path) if path.is_file() else None) is None:
+        return media_type(path)
+    return MediaType.VIDEO if signature is Signature.VIDEO else MediaType.PICTURE
 
 
 def _is_passed_over(name: str) -> bool:
@@ -140,7 +153,7 @@ def walk_folders(
 
 def _sidecar_names(name: str) -> Iterator[str]:
     """digiKam adds to a photo's name, and Lightroom replaces its ending."""
-    if media_type(name) == MediaType.PICTURE:
+    if media_type(name) != MediaType.ARRAY:
         for stem in (name, os.path.splitext(name)[0]):
             yield from (stem + suffix for suffix in _SIDECAR_SUFFIXES)
 

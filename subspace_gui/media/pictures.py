@@ -1,36 +1,27 @@
-"""Reading, shrinking and thumbnailing still pictures, and telling blanks and bars from content."""
+"""Shrinking, turning and thumbnailing pictures, and telling blanks and bars from content."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
-from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 from PIL.WebPImagePlugin import WebPImageFile
 
-from subspace_gui.core.boxes import WHOLE_PICTURE, Box, upright
-from subspace_gui.core.errors import UnreadableMedia
-from subspace_gui.core.progress import heartbeat
-from subspace_gui.media.files import check_readable
-from subspace_gui.media.identity import look_of
+from subspace_gui.core.boxes import Box
+from subspace_gui.core.records import Facts
 
 THUMBNAIL_SIDE = 288
-MAX_PIXELS = 1_000_000_000
 
-_SLOWEST_PIXELS_A_SECOND = 2e6
-_LARGEST_COPIED = 50_000_000
 _THUMBNAIL_QUALITY = 70
-_SAMPLED_PHOTOS = 16
 # Footage has a thousand segments an hour, and their thumbnails would be most of the library.
 _COMPACT_BYTES = 3000
-
-# Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
-Image.MAX_IMAGE_PIXELS = None
+# For each EXIF orientation: quarter turns anticlockwise, and whether it is first mirrored.
+_TURNS = {
+    1: (0, False), 2: (0, True), 3: (2, False), 4: (2, True),
+    5: (1, True), 6: (3, False), 7: (3, True), 8: (1, False),
+}  # fmt: skip
+_NEARLY_WHITE, _DARK_BACKDROP = 200, 32
 _TOLERANCE = 10
 # A logo or compression ringing may stray into a bar.
 _STRAY_SHARE = 0.02
@@ -42,106 +33,32 @@ _FLAT = 1.0
 @dataclass(frozen=True)
 class Photo:
     picture: np.ndarray
-    width: int
-    """Of the upright original, which may be larger than `picture`."""
-    height: int
-    taken_at: float | None
-    orientation: int
-    """The EXIF value by which it was turned upright."""
+    facts: Facts
     xmp: bytes | None
     look: np.ndarray
 
+    @property
+    def width(self) -> int:
+        """Of the upright original, which may be larger than `picture`."""
+        return self.facts.width
 
-def read_photo(path: Path, max_side: int) -> Photo:
-    """The picture as a viewer shows it, shrunk to at most `max_side`."""
-    with _opened(path) as image:
-        long_side, short_side = max(image.size), min(image.size)
-        scale = min(1, max_side / long_side)
-        # JPEGs decode several times faster at a fraction of their size.
-        wanted = max(1, int(image.width * scale)), max(1, int(image.height * scale))
-        draft = image.draft(None, wanted)
-        unpadded = np.divide(draft[1], image.size * 2) if draft else WHOLE_PICTURE
-        orientation = _orientation(image)
-        image.load()
-        taken_at, xmp = _taken_at(image), image.info.get("xmp")
-        image = _reduced(image, max_side)
-        ImageOps.exif_transpose(image, in_place=True)
-        picture = shrink(whole := _to_bgr(image), max_side)
-    look = look_of(whole, upright(unpadded, orientation))
-    size = (long_side, short_side)[:: 1 if picture.shape[1] >= picture.shape[0] else -1]
-    return Photo(picture, size[0], size[1], taken_at, orientation, xmp, look)
+    @property
+    def height(self) -> int:
+        return self.facts.height
+
+    @property
+    def orientation(self) -> int:
+        return self.facts.orientation
 
 
-def _reduced(image: Image.Image, max_side: int) -> Image.Image:
-    """A huge scan would otherwise be copied three times at full size."""
-    factor = max(image.size) // (2 * max_side)
-    if image.width * image.height <= _LARGEST_COPIED or factor < 2:
-        return image
-    size = max(1, image.width // factor), max(1, image.height // factor)
-    can_average = image.mode in ("L", "RGB", "CMYK")
-    small = image.reduce(factor) if can_average else image.resize(size, Image.Resampling.NEAREST)
-    small.getexif().update(image.getexif())
-    return small
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    _learn_heif()
-    check_readable(path)
-    try:
-        with Image.open(path) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise UnreadableMedia(f"It has more than {MAX_PIXELS // 10**6} megapixels.")
-            heartbeat(more_seconds=image.width * image.height / _SLOWEST_PIXELS_A_SECOND)
-            yield image
-    except MemoryError as error:
-        raise UnreadableMedia("It is too large for this computer's memory.") from error
-    except UnidentifiedImageError as error:
-        raise UnreadableMedia("It is not a picture in any known format.") from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        raise UnreadableMedia(f"The picture is damaged: {str(error).strip()}.") from error
-
-
-def _orientation(image: Image.Image) -> int:
-    # A HEIF arrives upright, with its tag reset.
-    value = image.info.get("original_orientation") or image.getexif().get(ExifTags.Base.Orientation)
-    return int(value) if value and value in range(1, 9) else 1
-
-
-@cache
-def _learn_heif() -> None:
-    # Imported here so that indexing videos does not wait for it.
-    import pillow_heif
-
-    pillow_heif.register_heif_opener(thumbnails=False)
-
-
-def _to_bgr(image: Image.Image) -> np.ndarray:
-    if image.mode in ("I", "F") or image.mode.startswith("I;16"):
-        # Pillow would clip these to white. Few of them use their whole range.
-        grey = np.nan_to_num(np.asarray(image, np.float32))
-        full_scale = float(2 ** np.ceil(np.log2(max(float(grey.max()), 1.0))))
-        return cv2.cvtColor(cv2.convertScaleAbs(grey, alpha=255 / full_scale), cv2.COLOR_GRAY2BGR)
-    if image.has_transparency_data:
-        page = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(page, image.convert("RGBA"))
-    rgb = image if image.mode == "RGB" else image.convert("RGB")
-    return cv2.cvtColor(np.asarray(rgb), cv2.COLOR_RGB2BGR)
-
-
-def _taken_at(image: Image.Image) -> float | None:
-    stamp = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    try:
-        return datetime.strptime(str(stamp)[:19], "%Y:%m:%d %H:%M:%S").timestamp()
-    except (ValueError, OverflowError, OSError):
-        return None
-
-
-def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.ndarray:
-    """At most `max_side` on the longer side, with square pixels."""
-    height, width = picture.shape[0], picture.shape[1] * pixel_aspect
+def fitted(width: float, height: float, max_side: float) -> tuple[int, int]:
     scale = min(1, max_side / max(width, height))
-    size = max(1, round(width * scale)), max(1, round(height * scale))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def shrink(picture: np.ndarray, max_side: int) -> np.ndarray:
+    """At most `max_side` on the longer side."""
+    size = fitted(picture.shape[1], picture.shape[0], max_side)
     # Exact halving is several times faster than averaging by any other factor.
     while picture.shape[1] >= 2 * size[0] and picture.shape[0] >= 2 * size[1]:
         half = picture.shape[1] // 2, picture.shape[0] // 2
@@ -150,6 +67,24 @@ def shrink(picture: np.ndarray, max_side: int, pixel_aspect: float = 1.0) -> np.
     if size == picture.shape[1::-1] and picture.base is None:
         return picture
     return cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR)
+
+
+def oriented(stored: np.ndarray, orientation: int, *, undo: bool = False) -> np.ndarray:
+    """Turned and mirrored as an EXIF orientation asks."""
+    turns, is_mirrored = _TURNS[orientation]
+    turns = -turns if undo and not is_mirrored else turns
+    return np.ascontiguousarray(np.rot90(stored[:, ::-1] if is_mirrored else stored, turns))
+
+
+def on_backdrop(bgra: np.ndarray) -> np.ndarray:
+    """On white or, if what it shows would vanish there, as a white logo does, on dark grey."""
+    colours, alpha = cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR), bgra[..., 3]
+    if alpha.min() == 255:
+        return colours
+    weights = alpha.astype(np.float32) / 255
+    is_light = min(cv2.mean(colours, (alpha > alpha.max() // 2).view(np.uint8))[:3]) > _NEARLY_WHITE
+    backdrop = np.full_like(colours, _DARK_BACKDROP if is_light else 255)
+    return cv2.blendLinear(colours, backdrop, weights, 1 - weights)
 
 
 def crop(picture: np.ndarray, box: np.ndarray | Box | None) -> np.ndarray:
@@ -189,17 +124,6 @@ def compact_thumbnail(picture: np.ndarray) -> bytes:
             return encoded.getvalue()
         # Size goes roughly with the area and with the root of the quality. Each takes a share.
         side, quality = int(0.97 * side / excess**0.33), max(15, int(quality / excess**0.8))
-
-
-def sample_photos(paths: list[Path], largest_side: int) -> list[Photo]:
-    """A few of them, at thumbnail size. It stops at the first that is larger than expected."""
-    photos = []
-    for path in paths[:: len(paths) // _SAMPLED_PHOTOS + 1]:
-        with suppress(UnreadableMedia):
-            photos.append(read_photo(path, THUMBNAIL_SIDE))
-            if max(photos[-1].width, photos[-1].height) > largest_side:
-                break
-    return photos
 
 
 def is_flat(picture: np.ndarray) -> bool:

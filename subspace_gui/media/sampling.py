@@ -1,224 +1,208 @@
 """Which frames of a video to look at in each sampling mode, decoding as few as that allows."""
 
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise, takewhile
-from typing import TypeVar
 
 import numpy as np
 
-from subspace_gui.media.packets import ROUNDING, Group, Packet, PacketReader, Undecodable
+from subspace_gui.media.demuxing import Gop, Packet
+from subspace_gui.media.display import Display
+from subspace_gui.media.frames import LONGEST_GAP, ROUNDING, Frame, FrameReader, sample_evenly
 from subspace_gui.media.pictures import agreement
-from subspace_gui.media.video import Frame, Video
+from subspace_gui.media.video import Decoder, Video
 
 # In pixels. Up to 480p, or a few seconds of HD, a thorough reading costs too little to forgo.
-_CHEAP_RATE = 13e6
-_CHEAP_FILE = 4e8
-_FAST_CHANGE = 0.9
-_FRAMES_OF_A_SHORT_CLIP = 24
-LONGEST_GAP = 0.5
-"""Between the frames of a thorough reading."""
+_CHEAP_RATE, _CHEAP_FILE = 13e6, 4e8
 SHOT_GAP = 1.0
 """No one-second shot fits between frames this close."""
-
 _LONGEST_QUIET_GAP = 2.5
-# Leaving out every B-frame saves a third of the work, but the errors add up from frame to frame.
-_LONGEST_ROUGH_RUN = 1.2
 # Keyframes whose small copies agree less than this show different things.
 _CHANGED = 0.6
-# Starting a decoder costs a fraction of a keyframe, so each is given several.
-_CHUNK_GROUPS = 6
-_CHUNK_BYTES = 16_000_000
+_SAME_SHOT = 0.9
+# Deblocking is a fifth of the work, and cannot be seen in a picture that is shrunk this much.
+_SHRINKING_THAT_HIDES_BLOCKS = 3
+_ANCHORS_ON_TRIAL, _MOVING_SHARE = 5, 0.1
 
-Input = TypeVar("Input")
-Output = TypeVar("Output")
-
-
-def dense_gap(duration: float) -> float:
-    """A gap that gives even a two-second clip enough frames for a subspace of its motion."""
-    return min(LONGEST_GAP, duration / _FRAMES_OF_A_SHORT_CLIP) if duration > 0 else LONGEST_GAP
+Look = tuple[Gop, list[Frame]]
+Run = Callable[..., list[Frame]]
+"""Decoding that is planned, and left to a thread."""
 
 
-def sample_evenly(video: Video, max_side: int, gap: float = LONGEST_GAP) -> Iterator[Frame]:
-    """Decode everything from here on, and give frames at most `gap` seconds apart.
-
-    They come more often while the picture changes fast, and include the last.
-    """
-    due, ending, previous = video.time, video.declared_duration - 1.5 * video.frame_interval, None
-    while True:
-        is_last = ending <= video.time < video.declared_duration
-        is_due = is_last or video.time + video.frame_interval > due + 1e-3
-        if is_due and (frame := video.frame(max_side)):
-            is_fast = previous and agreement(previous.picture, frame.picture) < _FAST_CHANGE
-            due, previous = frame.time + (min(gap, LONGEST_GAP / 3) if is_fast else gap), frame
-            yield frame
-        if not video.advance():
-            return
+class _NotApart(Exception):
+    """This GOP cannot be decoded apart from the one before, as in an intra-refresh stream."""
 
 
-def sample(video: Video, max_side: int, mode: str, threads: int = 1) -> Iterator[Frame]:
-    """Frames in order of time, by one of `choices.SAMPLING`. Leaves `video.time` at the end."""
-    pixel_rate = video.width * video.height / video.frame_interval
-    is_small = 0 < pixel_rate * video.declared_duration <= _CHEAP_FILE
+def sample(reader: FrameReader, max_side: int, mode: str) -> Iterator[Frame]:
+    """Frames in order of time, by one of `choices.SAMPLING`."""
+    pixel_rate = reader.facts.width * reader.facts.height / reader.frame_interval
+    is_small = 0 < pixel_rate * (reader.facts.duration or 0) <= _CHEAP_FILE
     if mode == "auto" and (is_small or pixel_rate <= _CHEAP_RATE):
         mode = "thorough"
     latest = -math.inf
-    if mode == "quick" or not is_small:
-        with suppress(Undecodable):
-            reader = PacketReader(video)
-            # In a file that was trimmed without re-encoding, the first keyframe is never shown.
-            if first := video.frame(max_side):
-                latest = first.time
-                yield first
-            for frame in sample_packets(reader, max_side, mode, threads):
+    if isinstance(reader, Video) and (mode == "quick" or not is_small):
+        with suppress(_NotApart):
+            for frame in _GopSampler(reader, max_side).frames(mode):
                 if frame.time > latest:
                     latest = frame.time
                     yield frame
-            video.time = reader.last_time
-            return
-    if video.seek(max(video.time, latest + video.frame_interval)):
-        yield from sample_evenly(video, max_side, LONGEST_GAP if mode == "thorough" else SHOT_GAP)
+            if latest > -math.inf:
+                return
+    rest = sample_evenly(reader, max_side, since=max(0, latest))
+    yield from (frame for frame in rest if frame.time > latest)
 
 
-def sample_packets(reader: PacketReader, side: int, mode: str, threads: int) -> Iterator[Frame]:
-    """The file is read once, from start to end, while `threads` decode its groups."""
+class _GopSampler:
+    """The file is read once, from start to end, while threads decode parts of its GOPs."""
 
-    def fill_gap(pair: tuple[tuple[Group, Frame], tuple[Group, Frame] | None]) -> list[Frame]:
-        (group, keyframe), following = pair
-        until = _last_needed(group, keyframe, following and following[1])
-        if until <= group.start:
-            return [keyframe]
-        roughly = reader.tolerates_losses and until - group.start <= _LONGEST_ROUGH_RUN
-        return [keyframe, *_decode_group(reader, side, group, until, SHOT_GAP, roughly=roughly)[1:]]
+    def __init__(self, video: Video, side: int) -> None:
+        self._video, self._side, self._own = video, side, threading.local()
+        # Only H.264's decoder goes on as usual when frames are missing.
+        self._needs_b_frames = None if video.facts.codec == "h264" else True
 
-    def thoroughly(group: Group) -> list[Frame]:
-        return _decode_group(reader, side, group, group.end, LONGEST_GAP)
+    def frames(self, mode: str) -> Iterator[Frame]:
+        threads, gops = max(1, self._video.threads), _spaced(self._video.demuxer.gops())
+        with ThreadPoolExecutor(threads) as pool:
+            looks = _in_order(pool, ((gop, self._first_look(gop, mode)) for gop in gops), threads)
+            if mode == "auto":
+                pairs = pairwise(chain(looks, [None]))
+                runs = ((a[0], self._second_look(*a, b and b[1][0])) for a, b in pairs if a)
+                looks = _in_order(pool, runs, 2 * threads)
+            yield from (frame for _, frames in looks for frame in frames)
 
-    groups = _spaced(reader.groups(keyframes_only=mode == "quick"))
-    with ThreadPoolExecutor(threads) as pool:
+    def _first_look(self, gop: Gop, mode: str) -> Run:
+        """What is worth decoding whatever the next keyframe shows. Often, only its own."""
         if mode == "thorough":
-            yield from _flat_map(pool, thoroughly, groups, threads)
-            return
-        keyed = _flat_map(pool, partial(_decode_keyframes, reader, side), _chunks(groups), threads)
-        if mode == "quick":
-            yield from (keyframe for _, keyframe in keyed)
-        else:
-            pairs = pairwise(chain(keyed, [None]))
-            yield from _flat_map(pool, fill_gap, pairs, 2 * threads)  # type: ignore[arg-type]
+            return self._plan(gop, gop.end, LONGEST_GAP)
+        is_short = mode == "auto" and gop.end - gop.start <= _LONGEST_QUIET_GAP
+        return self._plan(gop, _needed_until(gop) if is_short else gop.start, SHOT_GAP)
+
+    def _second_look(self, gop: Gop, seen: list[Frame], following: Frame | None) -> Run:
+        """Decodes as far into the gap before the next keyframe as a shot could be hidden."""
+        until, goal = _needed_until(gop), None
+        if following is None:
+            until = gop.end
+        elif agreement(seen[-1].picture, following.picture) < _CHANGED:
+            # A cut close to the next keyframe is where any hidden shot would have to end.
+            late = [time for time in _cuts(gop) if time > gop.end - SHOT_GAP]
+            goal = Frame(until, following.picture)
+            until = max(until, min(late, default=gop.end) - SHOT_GAP)
+        if until <= seen[-1].time + ROUNDING:
+            return lambda: seen
+        return partial(self._plan(gop, until, SHOT_GAP), goal=goal)
+
+    def _plan(self, gop: Gop, until: float, gap: float) -> Run:
+        """Decodes frames at most `gap` apart, up to the first one at or after `until`."""
+        # In a file that was trimmed without re-encoding, the first keyframe is never shown.
+        until = max(until, next((p.time for p in gop.packets if not p.data.is_discard), until))
+        if until <= gop.start:
+            return partial(self._decode, gop.packets[:1], [gop.start])
+        anchors = [packet.time for packet in gop.packets if not packet.is_reordered]
+        last = next((time for time in anchors if time >= until - ROUNDING), anchors[-1])
+        packets = list(takewhile(lambda packet: packet.time <= last, gop.packets))
+        # Without their times, it is not known which later packets are shown before the last.
+        packets = gop.packets if self._video.demuxer.lacks_pts else packets
+        anchors = [time for time in anchors if time <= last]
+        can_skip = all(b - a <= gap for a, b in pairwise(anchors)) and any(
+            p.is_reordered for p in packets
+        )
+        # A frame that is shown before its keyframe would need the previous GOP.
+        choices = (
+            anchors if can_skip else sorted(p.time for p in packets if gop.start <= p.time <= last)
+        )
+        times = [gop.start]
+        for time, following in pairwise([*choices[1:], gop.end]):
+            if following - times[-1] > gap + ROUNDING or (time == last and until < gop.end):
+                times.append(time)
+        if can_skip and self._can_drop_b_frames(packets):
+            packets = [packet for packet in packets if not packet.is_reordered]
+        return partial(self._decode, packets, times, math.inf if can_skip else -math.inf)
+
+    def _can_drop_b_frames(self, packets: list[Packet]) -> bool:
+        """Whether the anchors (I and P-frames) stay the same if all B-frames are left out.
+
+        That saves a third of the work, but smears the footage of many encoders. So a few frames
+        are decoded both ways, until some that move have given the answer.
+        """
+        anchors = [packet for packet in packets if not packet.is_reordered][:_ANCHORS_ON_TRIAL]
+        opening = list(takewhile(lambda packet: packet.time <= anchors[-1].time, packets))
+        if self._needs_b_frames is None and len(opening) > 2 * _ANCHORS_ON_TRIAL:
+            times = [anchors[0].time, anchors[-1].time]
+            true, quick = (self._decode(each, times, math.inf) for each in (opening, anchors))
+            if not np.array_equal(true[-1].picture, quick[-1].picture):
+                self._needs_b_frames = True
+            elif np.mean(true[0].picture != true[-1].picture) > _MOVING_SHARE:
+                self._needs_b_frames = False
+        return self._needs_b_frames is False
+
+    def _decode(
+        self,
+        packets: list[Packet],
+        times: list[float],
+        needed_from: float = -math.inf,
+        goal: Frame | None = None,
+    ) -> list[Frame]:
+        """The frames at, or else just after, the sorted `times`.
+
+        From the time of `goal` on, it stops early at the first frame that looks like it.
+        """
+        own, video = self._own, self._video
+        if not hasattr(own, "decoder"):
+            is_tiny = self._side * _SHRINKING_THAT_HIDES_BLOCKS <= max(video.facts.size)
+            own.decoder = Decoder(video.demuxer, skip_loop_filter="all" if is_tiny else "default")
+            own.display = Display(video.demuxer.stream, video.facts.orientation)
+        frames, due = [], 0
+        for time, decoded in own.decoder.decode(packets, needed_from):
+            is_due, may_stop = time >= times[due] - ROUNDING, goal and time >= goal.time
+            if is_due or may_stop:
+                frame = Frame(time, own.display.picture(decoded, self._side))
+                is_there = goal and may_stop and agreement(frame.picture, goal.picture) > _SAME_SHOT
+                if is_due or is_there:
+                    frames.append(frame)
+                if is_there or (due := int(np.searchsorted(times, time + ROUNDING))) == len(times):
+                    break
+        if not frames or (times[0] >= 0 and frames[0].time > times[0] + 3 * video.frame_interval):
+            raise _NotApart
+        return frames
 
 
-def _last_needed(group: Group, keyframe: Frame, following: Frame | None) -> float:
-    """How far into its gap a group must be decoded."""
-    if following is None:
-        return group.end
-    last_chance = group.end - SHOT_GAP
-    if agreement(keyframe.picture, following.picture) < _CHANGED:
-        return last_chance
-    return max(group.end - _LONGEST_QUIET_GAP, _last_cut(group, last_chance))
+def _needed_until(gop: Gop) -> float:
+    """How far it must be decoded even if the keyframes around it look alike."""
+    early = [time for time in _cuts(gop) if time <= gop.end - SHOT_GAP + 0.2]
+    return max([gop.end - _LONGEST_QUIET_GAP, *early])
 
 
-def _last_cut(group: Group, before: float) -> float:
-    """When the last packet comes that is large enough to be a new picture, if one does.
-
-    This finds a cutaway that returns before the next keyframe, without decoding anything.
-    """
-    anchors = [packet for packet in group.packets[1:] if not packet.is_reordered]
-    sizes = sorted(len(packet.data) for packet in anchors) or [0]
-    large = max(4 * sizes[len(sizes) // 2], 0.4 * len(group.packets[0].data))
-    cuts = [packet.time for packet in anchors if len(packet.data) > large]
-    return max((time for time in cuts if time <= before + 0.2), default=-np.inf)
+def _cuts(gop: Gop) -> list[float]:
+    """When packets come that are large enough to be new pictures. It takes no decoding."""
+    anchors = [packet for packet in gop.packets[1:] if not packet.is_reordered]
+    sizes = sorted(packet.data.size for packet in anchors) or [0]
+    large = max(4 * sizes[len(sizes) // 2], 0.4 * gop.packets[0].data.size)
+    return [packet.time for packet in anchors if packet.data.size > large]
 
 
-def _spaced(groups: Iterable[Group]) -> Iterator[Group]:
+def _spaced(gops: Iterable[Gop]) -> Iterator[Gop]:
     """Pass over keyframes that come so thickly that the next one is soon enough."""
     last_start = -np.inf
-    for group in groups:
-        if group.end - last_start > LONGEST_GAP + ROUNDING:
-            last_start = group.start
-            yield group
+    for number, gop in enumerate(gops):
+        if not gop.packets[0].data.is_keyframe:
+            # A broadcast may be recorded from the middle of a GOP. That much cannot be shown.
+            if number or not gop.is_followed_by_keyframe:
+                raise _NotApart
+        elif gop.end - last_start > LONGEST_GAP + ROUNDING and gop.end > 0:
+            last_start = gop.start
+            yield gop
 
 
-def _chunks(groups: Iterable[Group]) -> Iterator[list[Group]]:
-    chunk: list[Group] = []
-    n_bytes = 0
-    for group in groups:
-        chunk.append(group)
-        n_bytes += sum(len(packet.data) for packet in group.packets)
-        if len(chunk) == _CHUNK_GROUPS or n_bytes > _CHUNK_BYTES:
-            yield chunk
-            chunk, n_bytes = [], 0
-    if chunk:
-        yield chunk
-
-
-def _decode_keyframes(
-    reader: PacketReader, side: int, groups: list[Group]
-) -> list[tuple[Group, Frame]]:
-    frames = reader.decode([g.packets[0] for g in groups], [g.start for g in groups], side)
-    keyed = []
-    for group in groups:
-        own = [frame for frame in frames if abs(frame.time - group.start) <= ROUNDING]
-        # Keyframes of open groups can confuse a decoder that has missed what lay between them.
-        keyed.append((group, (own or _decode(reader, side, group.packets[:1], [group.start]))[0]))
-    return keyed
-
-
-def _decode_group(
-    reader: PacketReader,
-    side: int,
-    group: Group,
-    until: float,
-    gap: float,
-    *,
-    roughly: bool = False,
-) -> list[Frame]:
-    """Frames at most `gap` apart, from the keyframe to the first one at or after `until`."""
-    anchors = [packet.time for packet in group.packets if not packet.is_reordered]
-    last = next((time for time in anchors if time >= until - ROUNDING), anchors[-1])
-    packets = list(takewhile(lambda packet: packet.time <= last, group.packets))
-    anchors = [time for time in anchors if time <= last]
-    can_skip = len(anchors) < len(packets) and all(b - a <= gap for a, b in pairwise(anchors))
-    # A frame that is shown before its keyframe would need the previous group.
-    choices = anchors if can_skip else sorted(p.time for p in packets if p.time >= group.start)
-    times = [group.start]
-    for time, following in pairwise([*choices[1:], group.end]):
-        if following - times[-1] > gap + ROUNDING:
-            times.append(time)
-    if can_skip and roughly:
-        frames = _decode(reader, side, [p for p in packets if not p.is_reordered], times)
-        return [replace(frame, is_rough=True) for frame in frames]
-    return _decode(reader, side, packets, times, references_only=can_skip)
-
-
-def _decode(
-    reader: PacketReader,
-    side: int,
-    packets: list[Packet],
-    times: list[float],
-    *,
-    references_only: bool = False,
-) -> list[Frame]:
-    frames = reader.decode(packets, times, side, references_only=references_only)
-    if len(frames) < len(times):
-        frames = max(frames, reader.decode(packets, times, side, with_opening=True), key=len)
-    if not frames:
-        raise Undecodable
-    return frames
-
-
-def _flat_map(
-    pool: Executor, function: Callable[[Input], list[Output]], inputs: Iterable[Input], ahead: int
-) -> Iterator[Output]:
-    """The results in order. Unlike `pool.map`, it takes its inputs only a little ahead."""
-    running: deque[Future[list[Output]]] = deque()
-    for each in inputs:
-        running.append(pool.submit(function, each))
+def _in_order(pool: Executor, runs: Iterable[tuple[Gop, Run]], ahead: int) -> Iterator[Look]:
+    """Unlike `pool.map`, it takes the runs only a little ahead of their results."""
+    running: deque[tuple[Gop, Future[list[Frame]]]] = deque()
+    for gop, run in runs:
+        running.append((gop, pool.submit(run)))
         if len(running) > ahead:
-            yield from running.popleft().result()
-    while running:
-        yield from running.popleft().result()
+            yield running[0][0], running.popleft()[1].result()
+    yield from ((gop, future.result()) for gop, future in running)

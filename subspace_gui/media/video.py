@@ -1,194 +1,164 @@
-"""Decoding a video with OpenCV, frame by frame, with honest times."""
+"""The one reader of video, for indexing, queries and playback."""
 
-import ctypes
-import io
-import os
-import sys
-import threading
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import cv2
+import av
 import numpy as np
 
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import heartbeat
-from subspace_gui.media import containers
-from subspace_gui.media.files import check_readable
-from subspace_gui.media.pictures import shrink
+from subspace_gui.media.demuxing import NO_VIDEO, Demuxer, Packet
+from subspace_gui.media.display import Display
+from subspace_gui.media.frames import ROUNDING, Frame, FrameReader
+from subspace_gui.media.metadata import video_facts
 
-_USUAL_RATE = 25.0
 # Decoding on is cheaper than seeking for about this long.
 _SEEK_DISTANCE = 2.0
-_OPTIONS = "OPENCV_FFMPEG_CAPTURE_OPTIONS"
-_LONGEST_DAMAGE = 500
-_opening = threading.Lock()
+_COPIED_TO_DECODERS = (
+    "extradata codec_tag width height bits_per_coded_sample colorspace color_range color_trc "
+    "color_primaries"
+).split()
 
 
-@dataclass(frozen=True)
-class Frame:
-    time: float
-    picture: np.ndarray
-    is_rough: bool = False
-    """Decoded without some frames that it borrows from, so motion may be a little smeared."""
+class Decoder:
+    """For one thread. `threads` is how many FFmpeg itself uses; 0 means one for each core."""
+
+    def __init__(self, demuxer: Demuxer, threads: int = 1, **options: str) -> None:
+        self._demuxer, own = demuxer, demuxer.stream.cctx
+        self._codec: Any = av.CodecContext.create(own.codec)
+        for name in _COPIED_TO_DECODERS:
+            setattr(self._codec, name, getattr(own, name))
+        if own.pix_fmt:
+            self._codec.pix_fmt = own.pix_fmt
+        self._codec.thread_count, self._codec.thread_type = threads, "AUTO"
+        self._codec.options = options
+        self._tick = float(demuxer.stream.time_base)
+        try:
+            self._codec.open()
+        except av.FFmpegError as error:
+            raise UnreadableMedia(NO_VIDEO) from error
+
+    def decode(
+        self, packets: Iterable[Packet], needed_from: float = -math.inf
+    ) -> Iterator[tuple[float, av.VideoFrame]]:
+        """Each frame with its time. Before `needed_from`, only those that others depend on."""
+        self._codec.flush_buffers()
+        demuxer, first, time = self._demuxer, None, -math.inf
+        for packet in chain(packets, [None]):
+            heartbeat()
+            first = first or packet
+            can_skip = packet and packet.time < needed_from and not demuxer.lacks_pts
+            self._codec.skip_frame = "NONREF" if can_skip else "DEFAULT"
+            try:
+                frames = self._codec.decode(packet and packet.data)
+            except av.FFmpegError:
+                # Until its first frame, a decoder may lack what came before the first packet.
+                if time > -math.inf:
+                    demuxer.note_damage(time)
+                continue
+            for frame in frames:
+                stamp = frame.dts if demuxer.lacks_pts else frame.best_effort_timestamp
+                if stamp is not None and stamp * self._tick > time:
+                    time = stamp * self._tick
+                else:
+                    time = max(time + demuxer.interval, first.time if first else 0)
+                yield time, frame
 
 
-class Video:
-    """An open video, positioned on its first frame."""
-
+class Video(FrameReader):
     def __init__(self, path: Path, threads: int = 0) -> None:
-        """`threads` is the number that decode; 0 means one for each core."""
-        self.path = path
-        self._threads = threads
-        self.first_damage: float | None = None
-        """When the first frame came that could not be read."""
-        self._open()
-        self.declared_duration = max(0, self._get(cv2.CAP_PROP_FRAME_COUNT)) * self.frame_interval
-        """What the file claims; 0 if it claims nothing. It can be wrong."""
-        numerator, denominator = self._get(cv2.CAP_PROP_SAR_NUM), self._get(cv2.CAP_PROP_SAR_DEN)
-        self._pixel_aspect = numerator / denominator if numerator > 0 < denominator else 1.0
-        self._quarter_turns = round(self._get(cv2.CAP_PROP_ORIENTATION_META) / 90) % 4
-        width, height = self._get(cv2.CAP_PROP_FRAME_WIDTH), self._get(cv2.CAP_PROP_FRAME_HEIGHT)
-        self.stored_size = round(width), round(height)
-        shown = round(width * self._pixel_aspect), round(height)
-        self.width, self.height = shown[::-1] if self._quarter_turns % 2 else shown
-        self.codec = (int(self._get(cv2.CAP_PROP_FOURCC)) & 0xFFFFFFFF).to_bytes(4, "little")
-        self.has_cover_first = self._stream is not None
-
-    def _open(self) -> None:
-        # Seeking can open the file again, and by then it may have been renamed or unplugged.
-        check_readable(self.path)
-        self._stream = containers.open_without_cover(self.path)
-        self._capture = open_capture(self._stream or self.path, threads=self._threads)
-        # Turning the picture is much cheaper after it has been shrunk.
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        if grab(self._capture) is None:
-            self.close()
-            raise UnreadableMedia(
-                containers.why_unplayable(self.path) or "It holds no video that can be decoded."
-            )
-        rate = self._get(cv2.CAP_PROP_FPS)
-        self.frame_interval = 1 / (rate if 0 < rate <= 1000 else _USUAL_RATE)
-        self.time = max(0.0, self._reported_time())
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self.demuxer, self.threads = (demuxer := Demuxer(path)), threads
+        self.start, self.frame_interval = demuxer.start, demuxer.interval
+        self.facts = video_facts(path, demuxer.container, demuxer.stream, 1 / demuxer.interval)
+        self._display = Display(demuxer.stream, self.facts.orientation)
+        self._upcoming: Iterator[tuple[float, av.VideoFrame]] = iter(())
+        self._current: av.VideoFrame | None = None
+        self._next: av.VideoFrame | None = None
+        self._first_time = -math.inf
 
     def close(self) -> None:
-        self._capture.release()
-        if self._stream:
-            self._stream.close()
-
-    def advance(self) -> bool:
-        """Decode the next frame. False at the end."""
-        if (failures := grab(self._capture)) is None:
-            return False
-        if failures and self.first_damage is None:
-            self.first_damage = self.time
-        reported = self._reported_time()
-        # The last frames of AVI and MPEG-PS files report time 0.
-        self.time = reported if reported > self.time else self.time + self.frame_interval
-        return True
-
-    def frame(self, max_side: int) -> Frame | None:
-        """The current frame, upright and with square pixels. None if it cannot be converted."""
-        converted, picture = self._capture.retrieve()
-        return Frame(self.time, self.as_shown(picture, max_side)) if converted else None
-
-    def as_shown(self, stored: np.ndarray, max_side: int) -> np.ndarray:
-        small = shrink(stored, max_side, self._pixel_aspect)
-        return np.ascontiguousarray(np.rot90(small, -self._quarter_turns))
+        self.demuxer.close()
 
     def seek(self, time: float) -> bool:
-        """Go to the frame shown at `time`. False if the video ends before."""
-        if not self.time - self.frame_interval / 2 <= time <= self.time + _SEEK_DISTANCE:
-            self._jump_before(time)
-        while self.time < time - self.frame_interval / 2:
-            if not self.advance():
-                return False
-        return True
+        is_behind = time + ROUNDING < self.time and self.time > self._first_time
+        if self._current is None or is_behind or time > self.next_time + _SEEK_DISTANCE:
+            self._start_before(time)
+        while self.next_time <= time + ROUNDING:
+            self._step()
+        last_moment = max(self.demuxer.end, self.time + self.frame_interval)
+        return self.next_time < math.inf or time + ROUNDING < last_moment
 
-    def _jump_before(self, time: float) -> None:
-        # OpenCV seeks by frame number, so it overshoots where the frame rate varies.
-        for lead in (0, 1, 4, 16, 64):
-            if time - lead <= 0:
+    def advance(self) -> bool:
+        if has_next := self._next is not None:
+            self._step()
+        return has_next
+
+    def _step(self) -> None:
+        self.time, self._current = self.next_time, self._next
+        self.next_time, self._next = next(self._upcoming, (math.inf, None))
+
+    def _start_before(self, time: float) -> None:
+        # After a keyframe of an intra-refresh stream, the picture takes a while to become whole.
+        for lead in (0, 1, 4, 16, 64, math.inf):
+            since = max(0, time - lead)
+            gops = self.demuxer.gops(since)
+            first = next(gops, None)
+            packets = first.packets if first else []
+            target = max((p.time for p in packets if p.time <= time + ROUNDING), default=-math.inf)
+            rest = (packet for gop in gops for packet in gop.packets)
+            self._upcoming = self._decoder.decode(chain(packets, rest), target)
+            self._step()
+            if self.next_time <= time + ROUNDING or not since:
                 break
-            self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * (time - lead))
-            if self._capture.grab() and 0 < self._reported_time() <= time + self.frame_interval:
-                self.time = self._reported_time()
-                return
-        self.close()
-        self._open()
+        if self._next is None:
+            raise UnreadableMedia(NO_VIDEO)
+        self._first_time = self.next_time if not since else -math.inf
+        self._step()
+
+    @cached_property
+    def _decoder(self) -> Decoder:
+        return Decoder(self.demuxer, self.threads)
+
+    def frame(self, max_side: int) -> Frame:
+        assert self._current is not None, "`seek` comes first"
+        return Frame(self.time, self._display.picture(self._current, max_side))
+
+    def frame_number(self, time: float) -> int:
+        stream, interval = self.demuxer.stream, self.frame_interval
+        length = float((stream.duration or 0) * stream.time_base)
+        # An MP4 counts its frames, so it is known to have a constant rate without reading it.
+        if "mp4" in self.demuxer.container.format.name and (
+            abs(stream.frames * interval - length) < ROUNDING
+        ):
+            return int(np.clip((time + ROUNDING - self.start) // interval, 0, stream.frames - 1))
+        return max(0, int(np.searchsorted(self._frame_times, time + ROUNDING, "right")) - 1)
+
+    @cached_property
+    def _frame_times(self) -> np.ndarray:
+        """It takes reading the whole file, though not decoding it."""
+        with closing(Demuxer(self.demuxer.path)) as demuxer:
+            shown = (p for gop in demuxer.gops() for p in gop.packets if not p.data.is_discard)
+            return np.sort([packet.time for packet in shown])
 
     def duration(self) -> float:
-        """What the file claims or, if it claims nothing, the time of its last packet."""
-        if self.declared_duration:
-            return self.declared_duration
-        packets, last = open_capture(self.path, undecoded=True), 0.0
-        while grab(packets) is not None:
-            last = max(last, packets.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-        packets.release()
-        return last + self.frame_interval
+        """What the file claims or, where that cannot be trusted, when its last frame ends."""
+        if self.facts.duration and self.demuxer.has_steady_clock:
+            return self.facts.duration
+        return float(self._frame_times.max(initial=0)) + self.frame_interval
+
+    @property
+    def end(self) -> float:
+        return self.demuxer.end
 
     def damage(self) -> str | None:
-        """After reading to the end: what was wrong with the file, if anything."""
-        # Ending before the declared duration proves nothing: a healthy trimmed MP4 does too.
-        if containers.is_cut_short(self.path):
-            return f"It breaks off after {self.time:.0f} s. The rest of the file is missing."
-        if self.first_damage is not None:
-            return f"It is damaged near {self.first_damage:.0f} s. The rest was read."
+        if self.demuxer.is_cut_short():
+            return f"It breaks off after {self.demuxer.end:.0f} s. The rest of the file is missing."
+        if self.demuxer.first_damage is not None:
+            return f"It is damaged near {self.demuxer.first_damage:.0f} s. The rest was read."
         return None
-
-    def _get(self, property_: int) -> float:
-        return self._capture.get(property_)
-
-    def _reported_time(self) -> float:
-        return self._get(cv2.CAP_PROP_POS_MSEC) / 1000
-
-
-def _set_variable(name: str, value: str) -> None:
-    os.environ[name] = value
-    if sys.platform == "win32":
-        # OpenCV's FFmpeg is built on another C runtime, which has its own copy of the environment.
-        ctypes.cdll.msvcrt._putenv(f"{name}={value}".encode())
-
-
-_set_variable(_OPTIONS, "")
-# Problems are reported once per file, by name, instead of as decoder chatter on standard error.
-_set_variable("OPENCV_FFMPEG_LOGLEVEL", os.environ.get("OPENCV_FFMPEG_LOGLEVEL", "-8"))
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-
-
-def open_capture(
-    source: Path | io.BufferedIOBase,
-    *,
-    threads: int = 1,
-    undecoded: bool = False,
-    decoder: str = "",
-    references_only: bool = False,
-) -> cv2.VideoCapture:
-    """A stream must be kept alive until the capture is released.
-
-    `undecoded` gives packets instead of pictures. `decoder` names the one that FFmpeg is to use.
-    `references_only` skips the frames that no other frame depends on.
-    """
-    options = [f"video_codec;{decoder}"] * bool(decoder) + ["avdiscard;nonref"] * references_only
-    parameters = [cv2.CAP_PROP_N_THREADS, threads] + [cv2.CAP_PROP_FORMAT, -1] * undecoded
-    # As bytes, so that names in any encoding work; absolute, so that none looks like a URL.
-    opened: Any = os.fsencode(source.absolute()) if isinstance(source, Path) else source
-    with _opening:
-        _set_variable(_OPTIONS, "|".join(options))
-        return cv2.VideoCapture(opened, cv2.CAP_FFMPEG, parameters)
-
-
-def grab(capture: cv2.VideoCapture) -> int | None:
-    """Go on to the next good frame. Returns how many bad ones came first, or None at the end.
-
-    OpenCV reports a damaged packet just as it does the end, but can read on after it.
-    """
-    heartbeat()
-    return next((failures for failures in range(_LONGEST_DAMAGE) if capture.grab()), None)

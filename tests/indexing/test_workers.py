@@ -11,9 +11,16 @@ import psutil
 import pytest
 
 from subspace_gui import SubspaceError
+from subspace_gui.core import processes
+from subspace_gui.core.isolation import stop_idle_workers
 from subspace_gui.core.progress import heartbeat
-from subspace_gui.indexing import store, workers
+from subspace_gui.indexing import store
 from subspace_gui.indexing.workers import Failure, run_in_workers
+
+
+@pytest.fixture(autouse=True)
+def no_worker_is_kept_from_a_query():
+    stop_idle_workers()
 
 
 def fragile(number):
@@ -79,7 +86,7 @@ def test_a_worker_does_not_wait_on_standard_input():
 
 
 def test_a_hang_costs_one_job_but_a_long_one_that_gets_on_is_let_through(monkeypatch):
-    monkeypatch.setattr(workers, "SECONDS_OF_SILENCE", 2)
+    monkeypatch.setattr(processes, "SECONDS_OF_SILENCE", 2)
     results = results_of(slow, ["hung", "long", "stopped", "quick"])
     assert (results["long"], results["quick"]) == ("long", "quick")
     assert "hung" in results["hung"].reason and "hung" in results["stopped"].reason

@@ -9,7 +9,8 @@ from benchmarks.footage import ffmpeg
 from subspace_gui import Library
 from subspace_gui.indexes.scenes.builtin import SceneBuiltin
 from subspace_gui.indexes.scenes.index import describe_clip
-from subspace_gui.media.video import Frame, Video
+from subspace_gui.media.frames import Frame
+from subspace_gui.media.video import Video
 from subspace_gui.search.results import export_hits
 from tests.made_media import RATE, shots, still, write_picture, write_video
 
@@ -137,7 +138,7 @@ def test_a_query_without_a_duration_is_sampled_like_one_with_it(archive, tmp_pat
     ffmpeg("-i", source, "-c", "copy", tmp_path / "finished.mkv")
     ffmpeg("-i", source, "-c", "copy", "-live", 1, tmp_path / "live.mkv")
     with Video(tmp_path / "live.mkv") as video:
-        assert video.declared_duration == 0
+        assert video.facts.duration is None
     expected = frame_count(tmp_path / "finished.mkv")
     assert frame_count(tmp_path / "live.mkv") == pytest.approx(expected, abs=1)
 

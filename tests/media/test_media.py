@@ -15,13 +15,10 @@ from subspace_gui.indexing.read import read_file
 from subspace_gui.media.arrays import read_dataset
 from subspace_gui.media.files import walk
 from subspace_gui.media.label_table import read_label_table
-from subspace_gui.media.pictures import agreement, read_photo, trim_bars
+from subspace_gui.media.photos import read_photo
+from subspace_gui.media.pictures import agreement, trim_bars
 from subspace_gui.media.video import Video
-from tests.made_media import shots, still, write_picture, write_video
-
-
-def difference(a, b):
-    return np.abs(a.astype(int) - b).mean()
+from tests.made_media import difference, shots, still, write_picture, write_video
 
 
 def test_walk_passes_over_what_is_not_media_and_survives_loops(tmp_path):
@@ -152,6 +149,7 @@ def test_thumbnails_and_previews_are_upright_with_square_pixels(tmp_path):
         "-i", tmp_path / "odd.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", tmp_path / "a.mp4"
     )
     with Video(tmp_path / "a.mp4") as video:
+        video.seek(0)
         preview = video.frame(160).picture
     ((piece,),) = read_file(tmp_path / "a.mp4", [Recipe("scenes", None)]).pieces.values()
     for shown in (preview, cv2.imdecode(np.frombuffer(piece.thumbnail, np.uint8), 1)):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from benchmarks.footage import RATE, encode, ffmpeg, fixed_keyframes
-from subspace_gui.indexes.scenes.builtin import SceneBuiltin
-from subspace_gui.media import packets, sampling
+from subspace_gui.media import demuxing, sampling
+from subspace_gui.media.frames import sample_evenly
 from subspace_gui.media.video import Video
 from tests.made_media import still, write_video
 
@@ -27,8 +27,8 @@ def film(*shots):
 
 
 def sampled(path, mode, threads=2):
-    with Video(path) as video:
-        return list(sampling.sample(video, 160, mode, threads))
+    with Video(path, threads) as video:
+        return list(sampling.sample(video, 160, mode))
 
 
 def times(path, mode):
@@ -46,6 +46,12 @@ def source(tmp_path_factory):
     [
         ("h264.mp4", "-c copy"),
         ("h264.ts", "-c copy"),
+        ("h264.h264", "-c copy"),
+        ("anchors-ignore-b-frames.mp4", "-g 60 -refs 1 -x264-params b-adapt=0"),
+        ("anchors-need-b-frames.mp4", "-g 60 -refs 4 -x264-params b-adapt=0"),
+        ("intra-refresh.mp4", "-x264-params keyint=60:intra-refresh=1:bframes=0:scenecut=0"),
+        ("mpeg2.mpg", "-c:v mpeg2video -q:v 3 -bf 2 -g 15"),
+        ("av1.mkv", "-c:v libaom-av1 -cpu-used 8 -usage realtime -g 60"),
         ("h264.avi", "-c:v libx264 -g 60"),
         ("open-groups.mkv", "-x264-params keyint=60:open-gop=1"),
         ("hevc.mp4", "-c:v libx265 -x265-params keyint=60:log-level=0"),
@@ -53,27 +59,21 @@ def source(tmp_path_factory):
         ("mpeg4.mp4", "-c:v mpeg4 -q:v 3 -bf 2 -g 60"),
         ("prores.mov", "-c:v prores_ks"),
         ("turned.mp4", "-c copy -metadata:s:v rotate=90"),
-        ("no-packets.wmv", "-q:v 3"),
+        ("windows.wmv", "-q:v 3"),
     ],
 )
 def test_every_mode_gives_true_frames_at_true_times(source, tmp_path, name, options):
     ffmpeg("-i", source, *options.split(), path := tmp_path / name)
     with Video(path) as video:
-        truth = list(sampling.sample_evenly(video, 160, 0))
-    # AVI stores no display times, so B-frames shift them by a few frames.
-    slack = 0.25 if name.endswith(".avi") else 0.05
+        truth = list(sample_evenly(video, 160, 0))
     for mode, longest_gap in (("quick", 2.1), ("auto", 2.1), ("thorough", 0.57)):
         frames = sampled(path, mode)
         gaps = np.diff([0, *(frame.time for frame in frames), truth[-1].time])
         assert gaps.min() >= 0
         assert gaps.max() <= longest_gap
         for frame in frames:
-            near = [true.picture for true in truth if abs(true.time - frame.time) < slack]
-            if frame.is_rough:
-                describe = SceneBuiltin().describe
-                assert max(describe(frame.picture) @ describe(true) for true in near) > 0.95
-            else:
-                assert any(np.array_equal(frame.picture, true) for true in near), (mode, frame.time)
+            (true,) = (true for true in truth if abs(true.time - frame.time) < 1e-3)
+            assert np.array_equal(frame.picture, true.picture), (mode, frame.time)
 
 
 def test_each_mode_decodes_what_it_says(tmp_path):
@@ -107,7 +107,7 @@ def test_a_file_trimmed_without_re_encoding_hides_its_lead_in(source, tmp_path):
     for mode in ("quick", "auto", "thorough"):
         for frame in sampled(path, mode):
             error = np.abs(frame.picture.astype(int) - still(1, frame.time + 0.2)).mean()
-            assert error < 9 or frame.is_rough
+            assert error < 9
 
 
 @pytest.mark.parametrize("cheap", [0, 1e12], ids=["by packets", "in the ordinary way"])
@@ -139,7 +139,7 @@ def test_every_slide_of_a_slide_show_is_sampled(tmp_path, monkeypatch, cheap):
 
 
 def test_a_group_too_long_to_hold_is_decoded_in_the_ordinary_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(packets, "_LONGEST_GROUP", 3)
+    monkeypatch.setattr(demuxing, "_LONGEST_GOP", 3)
     path = encode(tmp_path / "a.mp4", film((0, 1), (1, 1), (2, 8)))
     found = times(path, "auto")
     assert 0 < np.diff(found).min() <= np.diff(found).max() <= 1.01
@@ -150,11 +150,32 @@ def test_memory_is_flat_in_the_length(source, tmp_path):
     def peak(repeats):
         ffmpeg("-stream_loop", repeats, "-i", source, "-c", "copy", path := tmp_path / "long.mp4")
         tracemalloc.start()
-        with Video(path) as video:
-            count = sum(1 for _ in sampling.sample(video, 160, "auto", 2))
+        with Video(path, 2) as video:
+            count = sum(1 for _ in sampling.sample(video, 160, "auto"))
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert count > 5 * repeats
         return most
 
     assert peak(80) < 1.5 * peak(8)
+
+
+@pytest.mark.parametrize(("references", "are_dropped"), [(1, True), (4, False)])
+def test_b_frames_are_left_out_only_if_nothing_borrows_from_them(
+    tmp_path, rng, references, are_dropped
+):
+    frames = [np.clip(f + rng.normal(0, 4, f.shape), 0, 255).astype(np.uint8) for f in film((0, 6))]
+    options = "-refs", references, "-x264-params", "b-adapt=0", *fixed_keyframes(10)
+    with Video(encode(tmp_path / "a.mp4", frames, *options)) as video:
+        packets = next(video.demuxer.gops()).packets
+        assert sampling._GopSampler(video, 160)._can_drop_b_frames(packets) == are_dropped
+
+
+def test_a_broadcast_recorded_from_the_middle_of_a_gop_is_not_damaged(source, tmp_path):
+    ffmpeg("-i", source, "-c", "copy", path := tmp_path / "a.ts")
+    content = path.read_bytes()
+    path.write_bytes(content[: 3 * 188] + content[len(content) // 188 // 8 * 188 :])
+    for mode in ("quick", "auto"):
+        with Video(path) as video:
+            assert len(list(sampling.sample(video, 160, mode))) >= 3
+            assert video.damage() is None

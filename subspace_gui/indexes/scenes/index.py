@@ -19,8 +19,8 @@ from subspace_gui.indexes.scenes.dinov2 import FirstDinov2
 from subspace_gui.indexes.scenes.segments import LONGEST_SEGMENT, CutFinder, Segmenter, segment_axes
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
+from subspace_gui.media.frames import Frame
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, Photo, crop, shrink, thumbnail
-from subspace_gui.media.video import Frame
 
 # A part of a picture needs more of the original's detail than the whole does.
 _SIDE_FOR_A_PART = 2048

@@ -8,8 +8,8 @@ import numpy as np
 from subspace_gui.core.records import Kind, Piece
 from subspace_gui.core.subspace import fit_subspace
 from subspace_gui.indexes.describer import Describer
+from subspace_gui.media.frames import Frame
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, compact_thumbnail, shrink
-from subspace_gui.media.video import Frame
 
 LONGEST_SEGMENT = 8.0
 
@@ -83,12 +83,11 @@ class Segmenter:
 
     def _close(self, end: float) -> None:
         vectors = np.array(self._vectors)
-        clean = [frame for frame in self._frames if not frame.is_rough] or self._frames
         self._pieces.append(
             Piece(
                 Kind.CLIP if self._whole_clip else Kind.SEGMENT,
                 vectors,
-                compact_thumbnail(clean[len(clean) // 2].picture),
+                compact_thumbnail(self._frames[len(self._frames) // 2].picture),
                 axes=None if self._whole_clip else segment_axes(vectors),
                 times=np.array([frame.time for frame in self._frames]),
                 start=self._frames[0].time,

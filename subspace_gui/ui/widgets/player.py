@@ -1,13 +1,13 @@
-"""Shows a picture or plays a video, silently, and lets any part of it become a query."""
+"""Shows a picture or plays a video, and lets any part of it become a query."""
 
 import math
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PySide6 import QtGui
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from subspace_gui import api
@@ -20,19 +20,21 @@ from subspace_gui.api import (
     PictureQuery,
     Query,
     SetQuery,
+    View,
 )
 from subspace_gui.core.boxes import Box
 from subspace_gui.core.wording import timecode
 from subspace_gui.ui.widgets.commands import action, tool_button
-from subspace_gui.ui.widgets.controls import ElidedLabel
-from subspace_gui.ui.widgets.layout import column, holder, row
+from subspace_gui.ui.widgets.controls import label
+from subspace_gui.ui.widgets.layout import STRETCH, column, holder, row
 from subspace_gui.ui.widgets.picture_view import PictureView
 from subspace_gui.ui.widgets.playback import Cue, Playback, Shown, to_image
-from subspace_gui.ui.widgets.theme import colour, icon
+from subspace_gui.ui.widgets.theme import icon
 from subspace_gui.ui.widgets.tile_models import Thumbnails
+from subspace_gui.ui.widgets.timeline import Timeline
+from subspace_gui.ui.widgets.volume import Volume
 
-_MARGIN = 6
-_KEY_STEPS = {Qt.Key.Key_Left: -0.5, Qt.Key.Key_Right: 0.5}
+_FASTEST = 8
 
 
 class Player(QWidget):
@@ -55,29 +57,53 @@ class Player(QWidget):
         """The piece whose thumbnail is shown until, or unless, the file itself is."""
         self._box_time: float | None = None
         self._return_to: float | None = None
-        self.is_playing = False
+        self._has_frames = False
+        """Whether the file is a video or has pages."""
+        self._speed = 0.0
+        self._steps_under_way = 0
+        self._is_silenced = False
         self._playback = Playback(self)
         self._playback.shown.connect(self._show_frame)
         thumbnails.loaded.connect(self._show_stand_in)
 
-        self.view, self.timeline, self._clock = PictureView(), Timeline(), ElidedLabel("muted")
+        self.view, self.timeline, self._clock = PictureView(), Timeline(), label("", "muted")
         self.view.box_dragged.connect(self._search_box)
         self.view.face_picked.connect(
             lambda box, adds: self.face_picked.emit(replace(self._shown_picture(), box=box), adds)
         )
         self.timeline.scrubbed.connect(self.seek)
         self.toggle = action(self, "Play or pause", "play-fill", self._toggle, "Space")
+        self.back = action(self, "Previous frame", "skip-back", lambda: self.step(-1), ",")
+        self.forward = action(self, "Next frame", "skip-forward", lambda: self.step(1), ".")
+        self.timeline.stepped.connect(self.step)
+        self.volume = Volume(self)
+        self.volume.changed.connect(self._apply_volume)
+        self.keys = [
+            action(self, "Play backwards", None, lambda: self.shuttle(-1), "J"),
+            action(self, "Pause", None, self._stand_still, "K"),
+            action(self, "Play forwards", None, lambda: self.shuttle(1), "L"),
+            *(self.back, self.forward, self.volume.mute),
+        ]
+        """Commands whose keys another widget may take as well."""
+        self.toggle.setToolTip("Play or pause (Space). J plays backwards, K pauses, L speeds up")
         self.mark_in = action(self, "Mark in", "arrow-line-left", lambda: self._mark(0), "I")
         self.mark_out = action(self, "Mark out", "arrow-line-right", lambda: self._mark(1), "O")
         self.search = action(self, "Search", "magnifying-glass", self._search_here, "Return")
         marks = map(tool_button, (self.mark_in, self.mark_out))
         search = tool_button(self.search, with_text=True)
-        buttons = row(tool_button(self.toggle), self._clock, *marks, search, gap=2)
-        self.controls = holder(column(self.timeline, buttons, gap=0))
+        transport = map(tool_button, (self.back, self.toggle, self.forward))
+        bar = row(self.timeline, self._clock, gap=4)
+        buttons = row(*transport, self.volume, STRETCH, *marks, search, gap=0)
+        self.controls = holder(column(bar, buttons, gap=0))
         self.setLayout(column(self.view, self.controls, gap=4))
         self.setAccessibleName("Player")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._apply_volume()
         self.clear("")
+
+    @property
+    def is_playing(self) -> bool:
+        return self._speed != 0
 
     def close_file(self) -> None:
         self._playback.close()
@@ -86,7 +112,7 @@ class Player(QWidget):
         self._path = self._stand_in = None
         self.pause()
         self.view.say(message)
-        self.controls.hide()
+        self._set_has_frames(False)
 
     def show_query(self, query: Query) -> None:
         self.clear("")
@@ -117,17 +143,35 @@ class Player(QWidget):
         if item.row is None and not (item.offline and item.file.exists()):
             self._open(item.file, time, box, item.duration or 0)
 
-    def play(self, start: float, until: float = math.inf, *, then_return: bool = False) -> None:
-        if self._path and api.media_type(self._path) == MediaType.VIDEO:
-            self._cue(start, until)
+    def play(
+        self,
+        start: float,
+        until: float = math.inf,
+        *,
+        then_return: bool = False,
+        silently: bool = False,
+    ) -> None:
+        if self._has_frames:
+            self._cue(start, speed=1, until=until, silently=silently)
             self._return_to = start if then_return else None
 
     def pause(self) -> None:
         self._playback.cue(None)
-        self._set_playing(False)
+        self._steps_under_way = 0
+        self._set_speed(0)
 
     def seek(self, time: float) -> None:
-        self._cue(time, None)
+        self._cue(time)
+
+    def step(self, frames: int) -> None:
+        # Presses that come faster than frames are decoded add up.
+        self._cue(self.timeline.position, steps=self._steps_under_way + frames)
+
+    def shuttle(self, direction: int) -> None:
+        """Play that way, or if it already does, twice as fast."""
+        if self._has_frames:
+            speed = direction * min(max(2 * direction * self._speed, 1), _FASTEST)
+            self._cue(self.timeline.position, speed=speed)
 
     def box_at(self, time: float) -> Box | None:
         """The box of what is shown, if it holds at this time."""
@@ -154,17 +198,30 @@ class Player(QWidget):
         timeline = self.timeline
         timeline.duration, timeline.position, timeline.hits = duration, time, []
         self._set_span(span)
-        self.controls.setVisible(api.media_type(path) == MediaType.VIDEO)
+        # A guess, until the file has been opened.
+        self._set_has_frames(bool(duration or span) or api.media_type(path) == MediaType.VIDEO)
         self.controls.setEnabled(True)
         self._clock.setText("")
         self.seek(time)
 
-    def _cue(self, time: float, until: float | None) -> None:
+    def _cue(
+        self,
+        time: float,
+        *,
+        speed: float = 0,
+        until: float = math.inf,
+        steps: int = 0,
+        silently: bool = False,
+    ) -> None:
         if self._path:
-            self._return_to = None
+            self._return_to, self._steps_under_way, self._is_silenced = None, steps, silently
+            self._apply_volume()
             side = round(max(self.view.width(), self.view.height()) * self.devicePixelRatio())
-            self._playback.cue(Cue(self._path, max(side, 480), time, until))
-            self._set_playing(until is not None)
+            self._playback.cue(Cue(self._path, max(side, 480), time, speed, until, steps))
+            self._set_speed(speed)
+
+    def _apply_volume(self) -> None:
+        self._playback.volume = 0 if self._is_silenced else self.volume.level
 
     def _show_stand_in(self) -> None:
         image = None if self._stand_in is None else self._thumbnails.get(self._stand_in)
@@ -172,36 +229,55 @@ class Player(QWidget):
             self.view.show_image(image)
 
     def _show_frame(self, shown: Shown) -> None:
-        self._set_playing(shown.is_playing)
-        if shown.problem:
+        self._set_speed(shown.cue.speed if shown.is_playing else 0)
+        self._steps_under_way = 0
+        if not (view := shown.view) or not shown.image:
             self.controls.setEnabled(False)
             if self._stand_in is None:
-                self.view.say("No preview")
+                self.view.say(f"No preview. {shown.problem}")
             return
-        self._path = shown.path
-        if shown.image:
-            self._stand_in = None
-            self.view.show_image(shown.image, self.box_at(shown.time), can_drag=True)
+        self._path, self._stand_in = view.path, None
+        self.view.show_image(shown.image, self.box_at(shown.time), can_drag=True)
+        self._set_has_frames(view.duration > 0)
+        self.volume.set_has_sound(view.facts.has_sound)
         timeline = self.timeline
-        timeline.duration = max(timeline.duration or shown.duration, shown.time)
+        timeline.duration = max(timeline.duration or view.duration, shown.time)
         timeline.position = shown.time
         timeline.update()
-        self._clock.setText(timecode(shown.time, tenths=True))
+        self._show_clock(shown.time, view)
         if not shown.is_playing and self._return_to is not None:
             self.seek(self._return_to)
         elif not shown.is_playing:
             self.stood_still.emit(self._shown_picture())
 
-    def _set_playing(self, is_playing: bool) -> None:
-        if is_playing != self.is_playing:
-            self.is_playing = is_playing
-            self.toggle.setIcon(icon("pause-fill" if is_playing else "play-fill"))
+    def _show_clock(self, time: float, view: View) -> None:
+        # Hundredths tell one frame from the next.
+        seconds, hundredths = divmod(round(100 * time), 100)
+        elapsed = f"{timecode(seconds)}.{hundredths:02}"
+        speed = "" if self._speed in (0, 1) else f"{self._speed:g}× ".replace("-", "−")
+        self._clock.setText(speed + (view.timecode or elapsed))
+        self._clock.setToolTip(f"The file's timecode, {elapsed} in" if view.timecode else "")
+        # The bar would jitter if the clock's width followed its digits.
+        widest = re.sub(r"\d", "0", self._clock.text())
+        self._clock.setFixedWidth(self._clock.fontMetrics().horizontalAdvance(widest) + 6)
+
+    def _set_has_frames(self, has_frames: bool) -> None:
+        self._has_frames = has_frames
+        self.controls.setVisible(has_frames)
+
+    def _set_speed(self, speed: float) -> None:
+        if bool(speed) != self.is_playing:
+            self.toggle.setIcon(icon("pause-fill" if speed else "play-fill"))
+        self._speed = speed
+
+    def _stand_still(self) -> None:
+        if self.is_playing:
+            self.seek(self.timeline.position)
 
     def _toggle(self) -> None:
         timeline = self.timeline
         if self.is_playing:
-            self.pause()
-            self.stood_still.emit(self._shown_picture())
+            self._stand_still()
         else:
             self.play(timeline.position if timeline.position < timeline.duration - 0.2 else 0)
 
@@ -225,8 +301,7 @@ class Player(QWidget):
     def _shown_picture(self) -> PictureQuery:
         if self._path is None:
             return PictureQuery(self._picture)
-        is_video = api.media_type(self._path) == MediaType.VIDEO
-        return PictureQuery(self._path, self.timeline.position if is_video else None)
+        return PictureQuery(self._path, self.timeline.position if self._has_frames else None)
 
     def _search_here(self) -> None:
         if self._path and self.controls.isVisible():
@@ -237,66 +312,3 @@ class Player(QWidget):
     def _search_box(self, box: tuple[float, ...]) -> None:
         self.pause()
         self.search_wanted.emit(replace(self._shown_picture(), box=box))
-
-
-class Timeline(QWidget):
-    """A video's length as a bar to scrub, with its hits and the in and out marks."""
-
-    scrubbed = Signal(float)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.duration = 0.0
-        self.position = 0.0
-        self.span: tuple[float, float] | None = None
-        self.hits: list[tuple[float, float, float]] = []
-        """The start, end and strength (0 to 1) of each."""
-        self.setFixedHeight(22)
-        self.setAccessibleName("Position in the video")
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-
-    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(Qt.PenStyle.NoPen)
-            if self.span:
-                painter.setBrush(colour("tint"))
-                painter.setPen(QPen(colour("accent"), 1))
-                painter.drawRoundedRect(self._bar(*self.span, 18), 3, 3)
-                painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(colour("edge"))
-            painter.drawRoundedRect(self._bar(0, self.duration, 3), 1.5, 1.5)
-            painter.setBrush(colour("accent"))
-            for start, end, strength in self.hits:
-                painter.setOpacity(0.25 + 0.75 * strength)
-                painter.drawRoundedRect(self._bar(start, end, 5 + 7 * strength), 2, 2)
-            painter.setOpacity(1)
-            painter.setPen(QPen(colour("accent" if self.hasFocus() else "panel"), 1.5))
-            painter.setBrush(colour("text"))
-            painter.drawEllipse(QPointF(self._x(self.position), self.height() / 2), 5, 5)
-
-    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        self._scrub((event.position().x() - _MARGIN) / (self.width() - 2 * _MARGIN) * self.duration)
-
-    def mouseMoveEvent(self, event: QtGui.QMouseEvent) -> None:
-        self.mousePressEvent(event)
-
-    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
-        if step := _KEY_STEPS.get(Qt.Key(event.key())):
-            self._scrub(self.position + step)
-        else:
-            super().keyPressEvent(event)
-
-    def _scrub(self, time: float) -> None:
-        self.position = min(max(time, 0), self.duration)
-        self.update()
-        self.scrubbed.emit(self.position)
-
-    def _x(self, time: float) -> float:
-        share = min(1, time / self.duration) if self.duration else 0
-        return _MARGIN + share * (self.width() - 2 * _MARGIN)
-
-    def _bar(self, start: float, end: float, height: float) -> QRectF:
-        width = max(3, self._x(end) - self._x(start))
-        return QRectF(self._x(start), (self.height() - height) / 2, width, height)

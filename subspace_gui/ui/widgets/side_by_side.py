@@ -48,9 +48,11 @@ class SideBySide(QWidget):
         self.play()
 
     def play(self) -> None:
+        """Only the right one is heard, since the two together would echo."""
         for side, player in zip(self._sides, self.players, strict=True):
             if side.start is not None and side.end is not None:
-                player.play(side.start, side.end, then_return=True)
+                is_left = player is self.players[0]
+                player.play(side.start, side.end, then_return=True, silently=is_left)
 
     def close_files(self) -> None:
         for player in self.players:

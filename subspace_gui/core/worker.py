@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from subspace_gui.core import progress
-from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.errors import SubspaceError, UnreadableMedia
 from subspace_gui.core.progress import heartbeat
 
 
@@ -49,7 +49,8 @@ def serve() -> None:
         except MemoryError:
             outcome = None, MemoryError()
         except SubspaceError as error:
-            outcome = None, SubspaceError(str(error))
+            plain = UnreadableMedia if isinstance(error, UnreadableMedia) else SubspaceError
+            outcome = None, plain(str(error))
         except Exception:
             # Pickling drops a traceback, and not every exception can be pickled.
             outcome = None, RuntimeError(traceback.format_exc())

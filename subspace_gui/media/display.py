@@ -1,0 +1,43 @@
+"""Turning a decoded frame into the picture that a player shows.
+
+It is shrunk first, so that everything else is done to few pixels.
+"""
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+
+from subspace_gui.media.colour import LINEAR, as_sdr
+from subspace_gui.media.pictures import fitted, on_backdrop, oriented
+
+# By the codes of ITU-T H.273. FFmpeg takes any other, and so a reserved one, for BT.601.
+_MATRICES = {
+    1: Colorspace.ITU709, 7: Colorspace.SMPTE240M, 9: Colorspace.BT2020, 10: Colorspace.BT2020
+}  # fmt: skip
+
+
+class Display:
+    """For one stream and one thread."""
+
+    def __init__(self, stream: av.VideoStream, orientation: int) -> None:
+        self._orientation, self._scaler = orientation, VideoReformatter()
+        self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+
+    def picture(self, frame: av.VideoFrame, max_side: int) -> np.ndarray:
+        width, height = fitted(frame.width * self._pixel_aspect, frame.height, max_side)
+        # Averaging each pair of lines blends the two fields, which would otherwise show as a comb.
+        lines = min(height, frame.height // 2) if frame.interlaced_frame else height
+        tags = frame.color_trc, frame.color_primaries
+        is_linear = tags[0] == LINEAR and "f" in frame.format.name
+        has_alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
+        # FFmpeg refuses reserved tags, and spends seconds on tables for those of HDR.
+        frame.color_trc, frame.color_primaries = ColorTrc.UNSPECIFIED, ColorPrimaries.UNSPECIFIED
+        layout = "rgb48le" if is_linear else "bgra" if has_alpha else "bgr24"
+        matrix = _MATRICES.get(frame.colorspace, Colorspace.ITU601)
+        scaled = self._scaler.reformat(frame, width, lines, layout, matrix, None, "AREA", threads=1)
+        frame.color_trc, frame.color_primaries = tags
+        bgr: np.ndarray = scaled.to_ndarray()
+        bgr = as_sdr(bgr[..., ::-1] if is_linear else on_backdrop(bgr) if has_alpha else bgr, *tags)
+        bgr = bgr if lines == height else cv2.resize(bgr, (width, height))
+        return oriented(bgr, self._orientation)
