@@ -32,7 +32,7 @@ def open_window(paths: tuple[Path, ...], screenshot: Path | None) -> None:
 
 def main() -> None:
     if sys.argv[1:] == [WORKER_ARGUMENT]:
-        from subspace_gui.indexing.worker import serve
+        from subspace_gui.core.worker import serve
 
         serve()
     for stream in (sys.stdout, sys.stderr):

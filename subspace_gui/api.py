@@ -14,6 +14,7 @@ import numpy as np
 from subspace_gui.core.boxes import Box
 from subspace_gui.core.choices import FACES, FOLDER_LABELS, SCENES, check_choice
 from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.isolation import cancelled_by, start_ahead
 from subspace_gui.core.progress import Checkpoint, Progress, Result, Task, finish
 from subspace_gui.duplicates.copies import Copy, find_duplicates
 from subspace_gui.evaluation import runner
@@ -64,8 +65,8 @@ from subspace_gui.library.hashers import CodeCache
 from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.opening import connect, is_library
 from subspace_gui.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, MediaType, media_type, walk
-from subspace_gui.media.pictures import read_photo
-from subspace_gui.media.video import Video
+from subspace_gui.media.pictures import on_backdrop
+from subspace_gui.media.preview import Preview, View
 from subspace_gui.models.networks import FOLDER_VARIABLE, user_folder
 from subspace_gui.people import decisions
 from subspace_gui.people.export import ExportReport, export_names
@@ -83,10 +84,10 @@ __all__ = [
     "USUAL_METHODS", "VIDEO_SUFFIXES", "Cell", "ClipQuery", "Comparison", "Copy", "Curve",
     "Evaluation", "FacesQuery", "Filter", "Group", "Hit", "IndexReport", "IndexRequest", "Interim",
     "Item", "ItemQuery", "LearningReport", "Library", "MediaType", "Person", "PictureQuery", "Plan",
-    "Precision", "Problem", "Query", "QueryOutcome", "Results", "SetQuery", "Shown", "Status",
-    "Survey", "TrainingReport", "TrainingSettings", "Video", "describer_named", "evaluate",
+    "Precision", "Preview", "Problem", "Query", "QueryOutcome", "Results", "SetQuery", "Shown",
+    "Status", "Survey", "TrainingReport", "TrainingSettings", "View", "describer_named", "evaluate",
     "export_evaluation", "export_hits", "format_hyperparameters", "is_library", "make_sample",
-    "media_type", "parse_hyperparameters", "query_for", "read_photo", "take_models_from",
+    "media_type", "on_backdrop", "parse_hyperparameters", "query_for", "take_models_from",
     "user_folder", "walk",
 ]  # fmt: skip
 
@@ -267,10 +268,12 @@ class Library:
         """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
         query = path if isinstance(path, Query) else query_for([Path(path)], span, time, box)
         options = SearchOptions(top, ranking, only or Filter())
-        described = self._searcher.describe(query, index, self._checkpoint("Reading the query"))
+        with cancelled_by(checkpoint := self._checkpoint("Reading the query")):
+            described = self._searcher.describe(query, index, checkpoint)
         return self._searcher.search(described, options)
 
     def warm_up(self) -> None:
+        start_ahead()
         self._searcher.warm_up()
 
     def compare(self, results: Results, hit: Hit) -> Comparison | None:

@@ -157,6 +157,9 @@ def query_command(
     folder: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Search with pictures, videos, folders of pictures or .npy vectors."""
+    from subspace_gui.core.isolation import start_ahead
+
+    start_ahead()  # It loads while this process does.
     from subspace_gui.api import export_hits
 
     if export:

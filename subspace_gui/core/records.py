@@ -74,6 +74,28 @@ class DescriberId:
     """Where the user's own network was last found. Its `name` is a digest of it."""
 
 
+@dataclass(frozen=True)
+class Facts:
+    """What a picture or video says about itself. Finding it out takes no decoding."""
+
+    width: int
+    """Upright, and with square pixels."""
+    height: int
+    codec: str
+    orientation: int = 1
+    """How it is turned upright from the way that it is stored, as EXIF numbers the eight ways."""
+    taken_at: float | None = None
+    duration: float | None = None
+    frame_rate: float | None = None
+    has_sound: bool = False
+    timecode: str | None = None
+    """That of its first frame. Drop-frame has a semicolon before the last number."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+
 @dataclass
 class Reading:
     """Everything learned from one file. It can have both pieces and a problem."""

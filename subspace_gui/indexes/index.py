@@ -21,8 +21,8 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.spaces import Space
 from subspace_gui.media.files import MediaType
+from subspace_gui.media.frames import Frame
 from subspace_gui.media.pictures import Photo
-from subspace_gui.media.video import Frame
 
 
 @dataclass(frozen=True)

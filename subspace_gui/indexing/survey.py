@@ -17,7 +17,8 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.roots import RootOptions
 from subspace_gui.media.files import FoundFile, MediaType, media_type, walk
 from subspace_gui.media.folder_names import is_archive
-from subspace_gui.media.pictures import Photo, sample_photos
+from subspace_gui.media.photos import sample_photos
+from subspace_gui.media.pictures import Photo
 
 _MOST_FILES = 20_000
 # A data set's examples are shrunk and cut short. What comes from a camera or a scanner is larger.

@@ -19,7 +19,8 @@ from subspace_gui.library.faces import Appearance
 from subspace_gui.library.photo_names import NamedFace, PhotoFile
 from subspace_gui.media import sidecars
 from subspace_gui.media.files import MediaType, find_sidecars, media_type
-from subspace_gui.media.pictures import Photo, agreement, read_photo
+from subspace_gui.media.photos import read_photo
+from subspace_gui.media.pictures import Photo, agreement
 from subspace_gui.media.regions import Canvas, Region
 from subspace_gui.media.sidecars import Verdicts
 from subspace_gui.people.persons import People

@@ -15,7 +15,8 @@ from subspace_gui.core.records import DescriberId, Kind, Piece
 from subspace_gui.indexes.describer import Describer
 from subspace_gui.indexes.faces.crops import Framing, Origin, framing_of
 from subspace_gui.indexes.index import describer_for
-from subspace_gui.media.pictures import Photo, crop, read_photo, shrink, thumbnail
+from subspace_gui.media.photos import read_photo
+from subspace_gui.media.pictures import Photo, crop, shrink, thumbnail
 from subspace_gui.media.regions import Region
 
 _THUMBNAIL_SIDE = 176

@@ -43,8 +43,9 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.spaces import Space
 from subspace_gui.media.face_names import read_face_names
-from subspace_gui.media.files import MediaType, find_sidecars, media_type
-from subspace_gui.media.pictures import Photo, crop, read_photo, sample_photos
+from subspace_gui.media.files import MediaType, content_type, find_sidecars, media_type
+from subspace_gui.media.photos import read_photo, sample_photos
+from subspace_gui.media.pictures import Photo, crop
 from subspace_gui.media.regions import Canvas
 from subspace_gui.models.networks import FOLDER_VARIABLE
 
@@ -198,7 +199,8 @@ def _look(
 
 
 def _faces_in(query: PictureQuery, describer: FaceDescriber, origin: Origin) -> list[Face]:
-    if isinstance(path := query.source, Path) and media_type(path) != MediaType.VIDEO:
+    path = query.source
+    if isinstance(path, Path) and not query.time and content_type(path) != MediaType.VIDEO:
         return faces_in_photo(path, read_photo(path, describer.photo_side), describer, origin)
     picture = query.whole_picture(describer.photo_side)
     return find_faces(picture, describer, framing_of(picture, origin))

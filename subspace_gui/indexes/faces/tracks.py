@@ -10,9 +10,8 @@ from subspace_gui.core.subspace import fit_subspace
 from subspace_gui.indexes.faces.describer import Face, FaceDescriber, find_faces
 from subspace_gui.indexes.scenes.builtin import SceneBuiltin
 from subspace_gui.indexes.scenes.segments import CutFinder
+from subspace_gui.media.frames import LONGEST_GAP, Frame
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
-from subspace_gui.media.sampling import LONGEST_GAP
-from subspace_gui.media.video import Frame
 
 _LONGEST_ABSENCE = 1.6
 # A face is compared with this many of a track's last, since a hand may have covered one of them.

@@ -65,6 +65,7 @@ class PreviewPane(Card):
         self.codes, self.angles = CodeStrips(), ElidedLabel("muted")
         self.right = action(grid, "Mark as right", "thumbs-up", lambda: self._mark(True), "Y")
         self.wrong = action(grid, "Mark as wrong", "thumbs-down", lambda: self._mark(False), "N")
+        grid.addActions(self.player.keys)
         self.right.setCheckable(True)
         self.wrong.setCheckable(True)
         for_the_file = grid.find_similar, grid.open_file, grid.show_file

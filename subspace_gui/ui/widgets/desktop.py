@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QMimeData, QProcess, QUrl
-from PySide6.QtGui import QColor, QDesktopServices, QImage, QPainter
+from PySide6.QtGui import QDesktopServices, QImage
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from subspace_gui import api
@@ -65,11 +65,7 @@ def query_of(data: QMimeData) -> Query | None:
 
 
 def to_picture(image: QImage) -> np.ndarray:
-    """Transparent parts turn white, as they do in files."""
-    page = QImage(image.size(), QImage.Format.Format_RGB32)
-    page.fill(QColor("white"))
-    with QPainter(page) as painter:
-        painter.drawImage(page.rect(), image)
-    packed = page.convertToFormat(QImage.Format.Format_BGR888)
-    rows = np.frombuffer(packed.constBits(), np.uint8).reshape(packed.height(), -1)
-    return rows[:, : 3 * packed.width()].reshape(packed.height(), -1, 3).copy()
+    """Transparent parts get the backdrop that they get in files."""
+    packed = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    rgba = np.frombuffer(packed.constBits(), np.uint8).reshape(packed.height(), -1, 4)
+    return api.on_backdrop(np.ascontiguousarray(rgba[..., [2, 1, 0, 3]]))

@@ -14,7 +14,7 @@ from subspace_gui.indexes.faces.describer import find_faces
 from subspace_gui.indexes.faces.tracks import Tracker
 from subspace_gui.indexes.index import Recipe, describer_named
 from subspace_gui.indexing import read
-from subspace_gui.media.video import Frame
+from subspace_gui.media.frames import Frame
 from tests.made_media import scene, still, write_picture
 
 
