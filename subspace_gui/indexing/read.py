@@ -2,7 +2,7 @@
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +58,7 @@ def _read_frames(reader: FrameReader, recipes: list[Recipe]) -> Reading:
     problem = reader.damage() or _blank(pieces)
     digest.update(f"{duration:.3f}".encode())
     frames_digest = None if problem else digest.digest()
-    return Reading(pieces, problem, *facts.size, duration, facts.taken_at, None, frames_digest)
+    return Reading(pieces, problem, replace(facts, duration=duration), None, frames_digest)
 
 
 def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
@@ -72,8 +72,7 @@ def _read_picture(path: Path, recipes: list[Recipe]) -> Reading:
             else:
                 piece.axes = piece.vectors
     problem = _blank(reading.pieces) or reading.problem
-    size = photo.width, photo.height
-    return Reading(reading.pieces, problem, *size, taken_at=photo.facts.taken_at, look=photo.look)
+    return Reading(reading.pieces, problem, photo.facts, photo.look)
 
 
 def _joined(readings: list[Reading]) -> Reading:
@@ -98,11 +97,11 @@ def read_job(job: ReadJob) -> tuple[Reading, bytes | None]:
     """The reading and the file's fingerprint. Without one, the file is to be tried again."""
     file, path = job.file, job.file.path
     try:
-        if _is_as_scanned(file):
+        if is_as_scanned(file):
             digest = fingerprint(path, media_type(path) == MediaType.VIDEO)
             if file.fingerprint in (None, digest) or file.fingerprint == short_fingerprint(path):
                 reading = read_file(path, job.recipes, job.threads) if job.recipes else _look(path)
-                if _is_as_scanned(file):
+                if is_as_scanned(file):
                     return reading, digest
     except OSError as error:
         return Reading(problem=describe_os_error(error)), None
@@ -113,10 +112,10 @@ def _look(path: Path) -> Reading:
     if content_type(path) == MediaType.PICTURE:
         with suppress(UnreadableMedia):
             photo = read_photo(path, THUMBNAIL_SIDE)
-            return Reading(width=photo.width, height=photo.height, look=photo.look)
+            return Reading(facts=photo.facts, look=photo.look)
     return Reading()
 
 
-def _is_as_scanned(file: KnownFile) -> bool:
+def is_as_scanned(file: KnownFile) -> bool:
     status = file.path.stat()
     return (status.st_size, status.st_mtime_ns) == (file.size, file.modified_ns)

@@ -84,6 +84,8 @@ class Demuxer:
         self._has_no_clock = av.format.Flags.no_timestamps in flags
         self.lacks_pts = self._has_no_clock or self.container.format.name == "avi"
         """It says only when packets are decoded, and not when their frames are shown."""
+        self.leaps: list[tuple[float, float]] = []
+        """When the file's own clock has leapt ahead, and how far."""
         self.first_damage: float | None = None
         self.end = self._end_of_any = 0.0
         """Where the packets that have been read so far end."""
@@ -98,9 +100,9 @@ class Demuxer:
         films.sort(key=lambda each: (each.frames == 1, -each.cctx.width if each.cctx else 0))
         self.stream: Any = streams.best("audio") if self._sound else next(iter(films), None)
         if self.stream is None or self.stream.cctx is None:
-            is_sound = bool(streams.audio) and self.stream is None
+            reason = "It has sound but no picture." if streams.audio else NO_VIDEO
             self.close()
-            raise UnreadableMedia("It has sound but no picture." if is_sound else NO_VIDEO)
+            raise UnreadableMedia(reason if self.stream is None else "Its codec is unsupported.")
         # Matroska's length is that of its longest stream, so none of those is skipped.
         for other in () if "matroska" in self.container.format.name else streams:
             other.discard = Discard.default if other is self.stream else Discard.all
@@ -165,21 +167,21 @@ class Demuxer:
 
     def _packets(self) -> Iterator[Packet]:
         """Their timestamps are moved so that the file starts at 0 and its clock never jumps."""
-        self._is_at_start, offset, latest, expected = False, self._origin, -math.inf, None
+        self._is_at_start, offset, latest = False, self._origin, -math.inf
+        expected: Any = None
         step = max(1, round(self.interval / self._tick))
         delay = 0 if self._sound else self.stream.video_delay * step
         for packet in self._read():
             dts = next(t for t in (packet.dts, packet.pts, expected, offset) if t is not None)
-            if self._may_jump and expected is not None and packet.dts is not None:
-                jump = dts - expected
-                offset += 0 if -_LONGEST_STEP_BACK <= jump * self._tick <= _LONGEST_STEP else jump
+            can_tell = self._may_jump and expected is not None and packet.dts is not None
+            jump = (dts - expected) * self._tick if can_tell else 0
+            if jump > _LONGEST_STEP:
+                self.leaps.append(((expected - offset + delay) * self._tick, jump))
+            offset += 0 if -_LONGEST_STEP_BACK <= jump <= _LONGEST_STEP else dts - expected
             pts = dts + delay if self.lacks_pts or packet.pts is None else packet.pts
             # FFmpeg infers a missing time from later packets, which may be after a jump.
-            pts = (
-                dts + delay
-                if self._may_jump and abs(pts - dts) * self._tick > _LONGEST_STEP
-                else pts
-            )
+            if self._may_jump and abs(pts - dts) * self._tick > _LONGEST_STEP:
+                pts = dts + delay
             packet.pts, packet.dts, length = pts - offset, dts - offset, packet.duration or step
             expected, time = dts + length, packet.pts * self._tick
             if not packet.is_discard:

@@ -18,23 +18,33 @@ class MediaType(StrEnum):
 
 
 VIDEO_SUFFIXES = (
-    ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .m2t .m2ts .m2v .m4v .mkv .mod .mov .mp4 .mpeg "
-    ".mpg .mts .mxf .ogv .qt .rm .rmvb .tod .ts .vob .webm .wmv .264 .265 .h264 .h265 .hevc .y4m "
-    ".apng .wtv"
+    ".264 .265 .3g2 .3gp .apng .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2t .m2ts "
+    ".m2v .m4v .mkv .mod .mov .mp4 .mpeg .mpg .mts .mxf .ogv .qt .rm .rmvb .tod .ts .vob .webm "
+    ".wmv .wtv .y4m"
 ).split()
 RAW_SUFFIXES = (
     ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef "
     ".raf .rw2 .rwl .sr2 .srf .srw"
 ).split()
 PICTURE_SUFFIXES = (
-    ".avif .bmp .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tga .tif "
-    ".tiff .webp .dpx .exr .jxl .psd"
+    ".avif .bmp .dpx .exr .heic .heif .hif .jfif .jp2 .jpe .jpeg .jpg .jxl .pbm .pgm .png .pnm "
+    ".ppm .psd .tga .tif .tiff .webp"
 ).split() + RAW_SUFFIXES
+UNSUPPORTED_VIDEO = {
+    ".braw": "Blackmagic RAW", ".r3d": "REDCODE RAW", ".crm": "Canon Cinema RAW Light",
+    ".nev": "Nikon N-RAW", ".mlv": "Magic Lantern video", ".cine": "Phantom Cine",
+}  # fmt: skip
+UNSUPPORTED_PICTURES = {
+    ".ari": "ARRIRAW", ".arx": "ARRIRAW", ".cin": "Cineon", ".x3f": "Sigma X3F",
+    ".psb": "Photoshop's large format", ".xcf": "GIMP's format", ".kra": "Krita's format",
+    ".afphoto": "Affinity Photo's format", ".jxr": "JPEG XR", ".wdp": "JPEG XR", ".bpg": "BPG",
+    ".pcx": "PCX", ".pcd": "Photo CD", ".gpr": "GoPro RAW",
+}  # fmt: skip
 MAX_DEPTH = 100
 
 _TYPES = (
-    dict.fromkeys(VIDEO_SUFFIXES, MediaType.VIDEO)
-    | dict.fromkeys(PICTURE_SUFFIXES, MediaType.PICTURE)
+    dict.fromkeys([*VIDEO_SUFFIXES, *UNSUPPORTED_VIDEO], MediaType.VIDEO)
+    | dict.fromkeys([*PICTURE_SUFFIXES, *UNSUPPORTED_PICTURES], MediaType.PICTURE)
     | {".npz": MediaType.ARRAY}
 )
 # Thumbnail caches and waste baskets of NAS boxes, Windows and macOS archives.
@@ -42,6 +52,18 @@ _SKIPPED_FOLDERS = {
     "@eadir", "@__thumb", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx",
     "system volume information",
 }  # fmt: skip
+# Folders that other programs treat as one file. They are full of previews, proxies and icons.
+_MEDIA_PACKAGES = (
+    ".photoslibrary", ".photolibrary", ".migratedphotolibrary", ".aplibrary", ".migratedaplibrary",
+    ".lrlibrary", ".cocatalog", ".fcpbundle", ".imovielibrary", ".tvlibrary",
+)  # fmt: skip
+_OTHER_PACKAGES = (
+    ".app", ".framework", ".bundle", ".lrdata", ".lrcat-data", ".musiclibrary", ".theater",
+    ".fcpcache", ".rtfd", ".pages", ".numbers", ".key", ".xcassets",
+)  # fmt: skip
+_PACKAGE = "It is another program's library, so it was skipped. Add it by itself to index it."
+# Files that accompany a photo or video. A camera's `.thm` is a tiny JPEG of a clip.
+_COMPANIONS = (".xmp", ".thm", ".aae", ".ini")
 _SIDECAR_SUFFIXES = (".xmp", ".XMP")
 _PICASA_FILES = (".picasa.ini", "Picasa.ini", "picasa.ini")
 
@@ -60,6 +82,8 @@ class FoundFile(NamedTuple):
     inode: int = 0
     """0 where listing a folder does not give it, as on Windows."""
     problem: str | None = None
+    has_known_ending: bool = True
+    """If not, only its content can say whether it is media."""
 
 
 def media_type(name: str | Path) -> MediaType | None:
@@ -91,20 +115,24 @@ def list_folder(path: str) -> Folder:
     sidecars |= {entry.name: entry for entry in entries if entry.name in _PICASA_FILES}
     folder = Folder([], [])
     for entry in sorted(entries, key=lambda entry: entry.name):
+        is_known = media_type(entry.name) is not None
         try:
             if entry.is_dir():
-                folder.subfolders.append(entry.name)
-            elif media_type(entry.name) and entry.is_file():
+                if entry.name.lower().endswith(_MEDIA_PACKAGES):
+                    folder.files.append(FoundFile(entry.name, problem=_PACKAGE))
+                elif not entry.name.lower().endswith(_OTHER_PACKAGES):
+                    folder.subfolders.append(entry.name)
+            elif (is_known or not entry.name.lower().endswith(_COMPANIONS)) and entry.is_file():
                 sidecar_ns = _sidecar_ns(entry.name, sidecars)
-                folder.files.append(_found(entry.name, entry.stat(), sidecar_ns))
+                folder.files.append(_found(entry.name, entry.stat(), sidecar_ns, is_known))
         except OSError as error:
             folder.files.append(FoundFile(entry.name, problem=describe_os_error(error)))
     return folder
 
 
-def _found(name: str, status: os.stat_result, sidecar_ns: int) -> FoundFile:
+def _found(name: str, status: os.stat_result, sidecar_ns: int, is_known: bool = True) -> FoundFile:
     stamps = status.st_mtime_ns, sidecar_ns, status.st_ctime_ns
-    return FoundFile(name, status.st_size, *stamps, inode_of(status))
+    return FoundFile(name, status.st_size, *stamps, inode_of(status), None, is_known)
 
 
 def inode_of(status: os.stat_result) -> int:
@@ -112,8 +140,13 @@ def inode_of(status: os.stat_result) -> int:
     return status.st_ino % 2**63
 
 
-def walk(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
-    """The media at or below `root`, except at the paths in `skip`. A missing root has none."""
+def walk(root: Path) -> Iterator[FoundFile]:
+    """The media at or below `root`. A missing root has none."""
+    return (f for f in walk_all(root) if f.has_known_ending or content_type(root / f.relative))
+
+
+def walk_all(root: Path, skip: frozenset[Path] = frozenset()) -> Iterator[FoundFile]:
+    """Also the files with unknown endings, which are not opened. `skip` has paths to leave out."""
     skipped = {path.relative_to(root).as_posix() for path in skip if root in path.parents}
     for prefix, files in walk_folders(root, list_folder, skipped):
         for name, *facts in files:
@@ -159,8 +192,10 @@ def _sidecar_names(name: str) -> Iterator[str]:
 
 
 def _sidecar_ns(name: str, sidecars: Mapping[str, os.DirEntry[str] | Path]) -> int:
-    stamp, is_photo = 0, bool(sidecars) and media_type(name) == MediaType.PICTURE
-    for each in (*_sidecar_names(name), *_PICASA_FILES) if is_photo else ():
+    if not sidecars:
+        return 0
+    stamp, picasa = 0, _PICASA_FILES if media_type(name) == MediaType.PICTURE else ()
+    for each in (*_sidecar_names(name), *picasa):
         if each in sidecars and sidecars[each].is_file():
             stamp = (31 * stamp + sidecars[each].stat().st_mtime_ns) % 2**63
     return stamp
@@ -174,6 +209,11 @@ def find_sidecars(photo: Path) -> list[Path]:
 
 def find_picasa_files(folder: Path) -> list[Path]:
     return [folder / name for name in _PICASA_FILES if os.path.isfile(folder / name)]
+
+
+def check_supported(path: Path) -> None:
+    if name := (UNSUPPORTED_VIDEO | UNSUPPORTED_PICTURES).get(path.suffix.lower()):
+        raise UnreadableMedia(f"{name} is unsupported. Export it in another format, and add that.")
 
 
 def check_readable(path: Path) -> None:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 import numpy as np
 from PIL import ExifTags, Image, IptcImagePlugin
@@ -15,6 +14,7 @@ from PIL import ExifTags, Image, IptcImagePlugin
 from subspace_gui.core.records import Facts
 from subspace_gui.core.times import to_timestamp
 from subspace_gui.media.files import find_sidecars
+from subspace_gui.media.rdf import Document, field
 
 # EXIF writes 2015:07:11 12:00:00, XMP 2015-07-11T12:00:00+02:00 or less of it, and IPTC 20150711.
 _DATE = re.compile(
@@ -23,6 +23,7 @@ _DATE = re.compile(
 # Programs write the zero of their clock where they know no date.
 _NO_DATES = (datetime(1904, 1, 1), datetime(1970, 1, 1))
 _XMP_DATES = ("DateTimeOriginal", "DateCreated", "CreateDate", "DateTimeDigitized")
+_XMP_NAMES = (*_XMP_DATES, "Orientation")
 _IPTC_DAY_AND_TIME = (2, 55), (2, 60)
 _TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{2,3})")
 # EXIF orientations, by the signs of the display matrix's upper left four numbers.
@@ -61,9 +62,7 @@ def photo_date(image: Image.Image, tags: Image.Exif) -> float | None:
     xmp, iptc_date = _xmp_fields(image.info.get("xmp") or b""), ""
     with suppress(SyntaxError, OSError, TypeError):
         iptc: Any = IptcImagePlugin.getiptcinfo(image) or {}  # type: ignore[arg-type]
-        iptc_date = b" ".join(iptc.get(field, b"") for field in _IPTC_DAY_AND_TIME).decode(
-            "latin-1"
-        )
+        iptc_date = b" ".join(iptc.get(tag, b"") for tag in _IPTC_DAY_AND_TIME).decode("latin-1")
     own = [xmp.get(name) for name in _XMP_DATES]
     return _first_date([*own[:2], iptc_date, exif.get(ExifTags.Base.DateTimeDigitized), *own[2:]])
 
@@ -71,7 +70,7 @@ def photo_date(image: Image.Image, tags: Image.Exif) -> float | None:
 def video_facts(path: Path, container: Any, stream: Any, frame_rate: float) -> Facts:
     """`container` and `stream` are PyAV's."""
     sidecars, codec = read_sidecars(path), stream.cctx
-    orientation = sidecars.orientation or _orientation(codec.coded_side_data.get("display_matrix"))
+    orientation = sidecars.orientation or stream_orientation(stream)
     width, height = round(codec.width * float(stream.sample_aspect_ratio or 1)), codec.height
     # Where they disagree, the picture stream's own tags come last and win.
     parts = *container.streams.data, container, stream
@@ -89,8 +88,8 @@ def video_facts(path: Path, container: Any, stream: Any, frame_rate: float) -> F
     )
 
 
-def _orientation(display_matrix: bytes | None) -> int:
-    if not display_matrix:
+def stream_orientation(stream: Any) -> int:
+    if not (display_matrix := stream.cctx.coded_side_data.get("display_matrix")):
         return 1
     a, b, _, c, d = struct.unpack_from("=5i", display_matrix)
     nearest = (a, 0, 0, d) if abs(a) >= abs(b) else (0, b, c, 0)
@@ -131,12 +130,10 @@ def _first_date(texts: Iterable[object]) -> float | None:
 
 
 def _xmp_fields(packet: bytes | str) -> dict[str, str]:
-    """The simple properties, by their names without a namespace. Damaged XMP has none."""
-    fields = {}
-    with suppress(ElementTree.ParseError, LookupError, ValueError):
-        text = packet.rstrip(b"\0") if isinstance(packet, bytes) else packet
-        for about in ElementTree.fromstring(text).iterfind(".//{*}RDF/{*}Description"):
-            # RDF lets a property be an attribute or a child.
-            for name, value in (*about.items(), *((child.tag, child.text) for child in about)):
-                fields[name.rpartition("}")[2]] = (value or "").strip()
-    return fields
+    """The dates and the orientation. Damaged XMP has none."""
+    content = packet.encode() if isinstance(packet, str) else packet.rstrip(b"\0")
+    with suppress(ValueError):
+        descriptions = Document(content).find(".") if content else []
+        found = ((name, field(about, name)) for about in descriptions for name in _XMP_NAMES)
+        return {name: value for name, value in found if value}
+    return {}

@@ -7,21 +7,31 @@ import numpy as np
 
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.isolation import isolated
-from subspace_gui.media.files import MediaType, content_type
+from subspace_gui.core.records import Facts
+from subspace_gui.media.files import MediaType, check_supported, content_type
 from subspace_gui.media.frames import Frame, FrameReader, dense_gap, sample_evenly
-from subspace_gui.media.photos import Pages, read_photo
+from subspace_gui.media.photos import Pages, photo_facts, read_photo
 
 _MOST_CLIP_FRAMES = 300
 
 
 def open_frames(path: Path, threads: int = 0) -> FrameReader | None:
     """None for a single picture. `threads` is the number that decode; 0 means one for each core."""
+    check_supported(path)
     if content_type(path) != MediaType.VIDEO:
         return Pages.open(path)
     # Imported here so that FFmpeg is loaded only by a process that decodes video.
     from subspace_gui.media.video import Video
 
     return Video(path, threads)
+
+
+@isolated
+def read_facts(path: Path) -> Facts:
+    if (reader := open_frames(path)) is None:
+        return photo_facts(path)
+    with reader:
+        return reader.facts
 
 
 @isolated

@@ -82,9 +82,15 @@ def on_backdrop(bgra: np.ndarray) -> np.ndarray:
     if alpha.min() == 255:
         return colours
     weights = alpha.astype(np.float32) / 255
-    is_light = min(cv2.mean(colours, (alpha > alpha.max() // 2).view(np.uint8))[:3]) > _NEARLY_WHITE
-    backdrop = np.full_like(colours, _DARK_BACKDROP if is_light else 255)
+    backdrop = np.full_like(colours, _DARK_BACKDROP if is_light(bgra) else 255)
     return cv2.blendLinear(colours, backdrop, weights, 1 - weights)
+
+
+def is_light(bgra: np.ndarray) -> bool:
+    """Whether it is partly clear, and the rest is nearly white."""
+    alpha = bgra[..., 3]
+    visible = (alpha > alpha.max() // 2).view(np.uint8)
+    return not visible.all() and min(cv2.mean(bgra, visible)[:3]) > _NEARLY_WHITE
 
 
 def crop(picture: np.ndarray, box: np.ndarray | Box | None) -> np.ndarray:

@@ -100,7 +100,7 @@ class _GopSampler:
         """Decodes frames at most `gap` apart, up to the first one at or after `until`."""
         # In a file that was trimmed without re-encoding, the first keyframe is never shown.
         until = max(until, next((p.time for p in gop.packets if not p.data.is_discard), until))
-        if until <= gop.start:
+        if until <= gop.start and not self._video.demuxer.lacks_pts:
             return partial(self._decode, gop.packets[:1], [gop.start])
         anchors = [packet.time for packet in gop.packets if not packet.is_reordered]
         last = next((time for time in anchors if time >= until - ROUNDING), anchors[-1])

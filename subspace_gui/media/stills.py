@@ -50,7 +50,7 @@ class Still:
     """An open picture. Its size is as it is stored, before any turning."""
 
     size: tuple[int, int]
-    codec: str
+    codec: str | None
     pixels: Callable[[int], Pixels]
     """Decodes it. It may save work by shrinking the longer side, but not below the argument."""
     orientation: int = 1

@@ -15,7 +15,7 @@ from subspace_gui.media.frames import sample_evenly
 from subspace_gui.media.pictures import oriented
 from subspace_gui.media.sampling import sample
 from subspace_gui.media.video import Video
-from tests.made_media import difference, number_of, numbered, still, write_picture
+from tests.made_media import difference, number_of, numbered, still, write_picture, xmp_packet
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="FFmpeg is not installed")
 SILENCE = "-f", "lavfi", "-i", "anullsrc=d=9"
@@ -135,8 +135,7 @@ def test_rotation_and_mirroring_are_applied(tmp_path, degrees, is_mirrored):
 def test_a_sidecar_turns_a_video(tmp_path):
     path = encode(tmp_path / "a.mp4", [still(0)])
     stored = first_frame(path)
-    about = '<Description xmlns:t="http://ns.adobe.com/tiff/1.0/" t:Orientation="6"/>'
-    (tmp_path / "a.mp4.xmp").write_text(f"<xmpmeta><RDF>{about}</RDF></xmpmeta>")
+    (tmp_path / "a.mp4.xmp").write_bytes(xmp_packet(Orientation=6))
     assert np.array_equal(first_frame(path), oriented(stored, 6))
 
 

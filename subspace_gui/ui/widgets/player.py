@@ -239,7 +239,7 @@ class Player(QWidget):
         self._path, self._stand_in = view.path, None
         self.view.show_image(shown.image, self.box_at(shown.time), can_drag=True)
         self._set_has_frames(view.duration > 0)
-        self.volume.set_has_sound(view.facts.has_sound)
+        self.volume.set_has_sound(bool(view.facts.has_sound))
         timeline = self.timeline
         timeline.duration = max(timeline.duration or view.duration, shown.time)
         timeline.position = shown.time
