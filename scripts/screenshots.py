@@ -16,7 +16,7 @@ from subspace_gui.core.choices import FACES
 from subspace_gui.core.folders import data_folder
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.indexing.update import IndexRequest
-from subspace_gui.media.sampling import sample_evenly
+from subspace_gui.media.frames import sample_evenly
 from subspace_gui.media.video import Video
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from subspace_gui.ui.widgets.theme import apply_theme

@@ -64,7 +64,14 @@ from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import CodeCache
 from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.opening import connect, is_library
-from subspace_gui.media.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, MediaType, media_type, walk
+from subspace_gui.media.files import (
+    PICTURE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    MediaType,
+    content_type,
+    media_type,
+    walk,
+)
 from subspace_gui.media.pictures import on_backdrop
 from subspace_gui.media.preview import Preview, View
 from subspace_gui.models.networks import FOLDER_VARIABLE, user_folder
@@ -73,6 +80,7 @@ from subspace_gui.people.export import ExportReport, export_names
 from subspace_gui.people.learning import LearningReport, learn_names
 from subspace_gui.people.persons import STRICTNESS, Group, People, Person
 from subspace_gui.search import marking
+from subspace_gui.search.listing import CopyReport, MediaFile, copy_files, list_files
 from subspace_gui.search.precision import Curve, Precision, measure_precision
 from subspace_gui.search.results import Hit, Results, SearchOptions, export_hits
 from subspace_gui.search.searcher import Comparison, Searcher
@@ -83,12 +91,12 @@ __all__ = [
     "LIMITS", "MEASURES", "METHODS", "METHOD_TITLES", "PICTURE_SUFFIXES", "STRICTNESS",
     "USUAL_METHODS", "VIDEO_SUFFIXES", "Cell", "ClipQuery", "Comparison", "Copy", "Curve",
     "Evaluation", "FacesQuery", "Filter", "Group", "Hit", "IndexReport", "IndexRequest", "Interim",
-    "Item", "ItemQuery", "LearningReport", "Library", "MediaType", "Person", "PictureQuery", "Plan",
-    "Precision", "Preview", "Problem", "Query", "QueryOutcome", "Results", "SetQuery", "Shown",
-    "Status", "Survey", "TrainingReport", "TrainingSettings", "View", "describer_named", "evaluate",
-    "export_evaluation", "export_hits", "format_hyperparameters", "is_library", "make_sample",
-    "media_type", "on_backdrop", "parse_hyperparameters", "query_for", "take_models_from",
-    "user_folder", "walk",
+    "Item", "ItemQuery", "LearningReport", "Library", "MediaFile", "MediaType", "Person",
+    "PictureQuery", "Plan", "Precision", "Preview", "Problem", "Query", "QueryOutcome", "Results",
+    "SetQuery", "Shown", "Status", "Survey", "TrainingReport", "TrainingSettings", "View",
+    "content_type", "describer_named", "evaluate", "export_evaluation", "export_hits",
+    "format_hyperparameters", "is_library", "make_sample", "media_type", "on_backdrop",
+    "parse_hyperparameters", "query_for", "take_models_from", "user_folder", "walk",
 ]  # fmt: skip
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -249,6 +257,23 @@ class Library:
 
     def items(self, ids: Iterable[int]) -> list[Item]:
         return items.load_items(self._db, ids)
+
+    def files(self, only: Filter | None = None, people: Iterable[str] = ()) -> list[MediaFile]:
+        """The files that pass the filter and show all of `people`, in order of path."""
+        wanted = [self._people.named(name).name or name for name in people]
+        with self._db.snapshot():
+            files_of = {
+                person.name: items.files_showing(self._db, person.face_ids)
+                for person in self._people.everyone()
+                if person.name
+            }
+            return list_files(self._db, only or Filter(), files_of, wanted)
+
+    def copy_files(
+        self, files: Sequence[MediaFile], folder: PathLike, *, on_progress: OnProgress = None
+    ) -> CopyReport:
+        """Copy files from `files` into a folder. Nothing in it is overwritten."""
+        return self._run(copy_files(files, Path(folder)), on_progress)
 
     def thumbnail(self, piece_id: int) -> bytes | None:
         return pieces.thumbnail(self._db, piece_id)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from subspace_gui.hashing.methods import LIMITS, METHOD_TITLES, TrainingSettings
 from subspace_gui.indexes.registry import FIND, INDEXES, describer_names
 
 PATH_TYPE = click.Path(path_type=Path, readable=False)
+DATE_TYPE = click.DateTime(["%Y-%m-%d"])
 library_argument = click.argument("folder", metavar="LIBRARY", type=PATH_TYPE)
 index_option = click.option(
     "--in", "index", type=click.Choice(INDEXES), help="Needed if both indexes are filled."
@@ -211,6 +213,44 @@ def status_command(folder: Path, as_json: bool) -> None:
     """Show what a library holds, and the files that gave problems."""
     with subspace_gui.Library(folder, create=False) as library:
         output.print_status(library.status(), as_json)
+
+
+@program.command("list")
+@library_argument
+@click.option(
+    "--person", "people", metavar="NAME", multiple=True, help="Repeat it for several together."
+)
+@click.option("--since", type=DATE_TYPE, metavar="YYYY-MM-DD", help="Taken on or after this day.")
+@click.option("--until", type=DATE_TYPE, metavar="YYYY-MM-DD", help="Taken on or before this day.")
+@click.option("--folder", "inside", type=PATH_TYPE, metavar="PATH", help="In or below this folder.")
+@click.option("--copy-to", type=PATH_TYPE, metavar="FOLDER", help="Also copy the files there.")
+@json_option
+def list_command(
+    folder: Path,
+    people: tuple[str, ...],
+    since: datetime | None,
+    until: datetime | None,
+    inside: Path | None,
+    copy_to: Path | None,
+    as_json: bool,
+) -> None:
+    """List files with their dates, formats and people."""
+    if since and until and since > until:
+        raise click.UsageError("--since is after --until.")
+    only = subspace_gui.Filter(
+        folder=inside, since=since and since.date(), until=until and until.date()
+    )
+    with opened(folder) as library:
+        found = library.files(only, people)
+        report = library.copy_files(found, copy_to) if copy_to else None
+    output.print_files(found, as_json)
+    if report:
+        for line in (
+            f"Copied {count_of(len(report.copied), 'file')} to {copy_to}.",
+            *report.skipped,
+        ):
+            click.echo(shown(line), err=True)
+        raise SystemExit(1 if report.skipped else 0)
 
 
 @program.command("people")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import click
 
 from subspace_gui.core.progress import Progress
-from subspace_gui.core.wording import NO_GOOD_MATCH, count_of, timecode
+from subspace_gui.core.wording import NO_GOOD_MATCH, byte_size, count_of, format_of, timecode
 
 if TYPE_CHECKING:
     from subspace_gui.api import (
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Group,
         Hit,
         IndexReport,
+        MediaFile,
         Problem,
         Results,
         Status,
@@ -123,6 +124,23 @@ def print_duplicates(groups: list[list[Copy]], as_json: bool) -> None:
             click.echo(json.dumps({"copies": [copy.as_record() for copy in group]}))
         else:
             click.echo("\n" + "\n".join(f"{c.extent:38} {shown(c.path)}" for c in group))
+
+
+def print_files(files: list[MediaFile], as_json: bool) -> None:
+    if as_json:
+        for file in files:
+            click.echo(json.dumps(file.as_record()))
+        return
+    formats = [", ".join(format_of(file.facts)) if file.facts else "" for file in files]
+    width = max(map(len, ["format", *formats]))
+    if files:
+        click.echo(f"{'taken':16}  {'size':>8}  {'format':{width}}  file")
+    for file, format_ in zip(files, formats, strict=True):
+        taken = file.taken.isoformat(" ", "minutes") if file.taken else ""
+        people = f"  [{', '.join(file.people)}]" if file.people else ""
+        place = shown(f"{file.path}{people}") + (" (offline)" if file.offline else "")
+        click.echo(f"{taken:16}  {byte_size(file.bytes):>8}  {shown(format_):{width}}  {place}")
+    click.echo(f"{count_of(len(files), 'file')}, {byte_size(sum(f.bytes for f in files))}.")
 
 
 def print_people(groups: list[Group], as_json: bool) -> None:

@@ -1,5 +1,7 @@
 """Boxes on a picture: left, top, width and height, as fractions of it unless stated."""
 
+from functools import cache
+
 import numpy as np
 
 Box = tuple[float, ...]
@@ -55,4 +57,16 @@ def upright(box: np.ndarray, orientation: int) -> np.ndarray:
 
 def as_stored(box: np.ndarray, orientation: int) -> np.ndarray:
     """The reverse of `upright`."""
-    return upright(box, {6: 8, 8: 6}.get(orientation, orientation))
+    return upright(box, reverse_turn(orientation))
+
+
+def reverse_turn(orientation: int) -> int:
+    return {6: 8, 8: 6}.get(orientation, orientation)
+
+
+@cache
+def combined_turn(first: int, then: int) -> int:
+    """The one EXIF orientation that does what the two do."""
+    lopsided = np.array([0.125, 0.25, 0.0625, 0.375])
+    moved = upright(upright(lopsided, first), then)
+    return next(turn for turn in range(1, 9) if np.array_equal(upright(lopsided, turn), moved))

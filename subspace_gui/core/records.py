@@ -81,13 +81,14 @@ class Facts:
     width: int
     """Upright, and with square pixels."""
     height: int
-    codec: str
+    codec: str | None
+    """None, like `has_sound`, for a file of an older library that has been offline since."""
     orientation: int = 1
     """How it is turned upright from the way that it is stored, as EXIF numbers the eight ways."""
     taken_at: float | None = None
     duration: float | None = None
     frame_rate: float | None = None
-    has_sound: bool = False
+    has_sound: bool | None = False
     timecode: str | None = None
     """That of its first frame. Drop-frame has a semicolon before the last number."""
 
@@ -102,10 +103,7 @@ class Reading:
 
     pieces: dict[DescriberId, list[Piece]] = field(default_factory=dict)
     problem: str | None = None
-    width: int | None = None
-    height: int | None = None
-    duration: float | None = None
-    taken_at: float | None = None
+    facts: Facts | None = None
     look: np.ndarray | None = None
     """A photo's. See `media/identity.py`."""
     frames_digest: bytes | None = None

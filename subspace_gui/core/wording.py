@@ -3,6 +3,10 @@
 import os
 import unicodedata
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subspace_gui.core.records import Facts
 
 BLANK = "It is blank, so there is nothing to recognise it by."
 NO_GOOD_MATCH = "No good match. These are only the nearest."
@@ -28,6 +32,26 @@ def full_timecode(seconds: float) -> str:
 
 def time_range(start: float, end: float) -> str:
     return f"{timecode(start)} – {timecode(end)}"
+
+
+def byte_size(count: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if count < 999.5:
+            return f"{count:.3g} {unit}"
+        count /= 1000
+    return f"{count:,.1f} TB"
+
+
+def format_of(facts: "Facts") -> list[str]:
+    """Such as 1920×1080, h264, 29.97 fps, 1:05, sound and TC 10:00:00;00."""
+    parts = [f"{facts.width}×{facts.height}", facts.codec]
+    if facts.duration is not None:
+        parts += [
+            f"{facts.frame_rate:.5g} fps" if facts.frame_rate else None,
+            timecode(facts.duration),
+        ]
+        parts += ["sound" if facts.has_sound else None, facts.timecode and f"TC {facts.timecode}"]
+    return [part for part in parts if part]
 
 
 def printable(name: str | Path) -> str:

@@ -1,5 +1,6 @@
 """Bringing the library's list of files in line with the disk. Nothing is decoded."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -10,12 +11,12 @@ from subspace_gui.indexes.index import index_named
 from subspace_gui.indexes.registry import INDEXES
 from subspace_gui.indexing.arrivals import Arrivals, is_video, recognise
 from subspace_gui.indexing.root_labels import apply_labels
-from subspace_gui.library import files, forgotten, namings, pieces, readings, roots
+from subspace_gui.library import facts, files, forgotten, namings, pieces, readings, roots
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile, Place
 from subspace_gui.library.hashers import Encoder
 from subspace_gui.library.roots import Root
-from subspace_gui.media.files import FoundFile, walk
+from subspace_gui.media.files import FoundFile, content_type, walk_all
 from subspace_gui.media.identity import is_sampled
 
 _FILES_PER_STEP = 500
@@ -30,8 +31,9 @@ def scan(db: Database, targets: Sequence[Root], verify: bool) -> Task[list[str]]
     arrived: list[tuple[Root, FoundFile]] = []
     left: set[int] = set()
     problems: dict[Root, list[tuple[Path, str]]] = {root: [] for root in targets}
+    not_media: dict[Root, set[int]] = {root: set() for root in targets}
     for root in targets:
-        known = files.online_stamps(db, root)
+        known, refused = files.online_stamps(db, root), roots.not_media(db, root)
         for count, file in enumerate(_walk(db, root)):
             if count % _FILES_PER_STEP == 0:
                 yield Progress("Looking for media", count)
@@ -39,6 +41,13 @@ def scan(db: Database, targets: Sequence[Root], verify: bool) -> Task[list[str]]
                 problems[root].append((root.path / file.relative, file.problem))
             elif not verify and _is_unchanged(file, known.get(key := os.fsencode(file.relative))):
                 del known[key]
+            elif file.has_known_ending:
+                arrived.append((root, file))
+            # Opening every document at every scan would take far longer than listing them.
+            elif (digest := _digest(file)) in refused or not content_type(
+                root.path / file.relative
+            ):
+                not_media[root].add(digest)
             else:
                 arrived.append((root, file))
         left.update(stamps[0] for stamps in known.values())
@@ -48,13 +57,19 @@ def scan(db: Database, targets: Sequence[Root], verify: bool) -> Task[list[str]]
         copies = _record(db, arrivals) if any(arrivals) else []
         for root in targets:
             roots.set_problems(db, root, problems[root] + apply_labels(db, root))
+            roots.set_not_media(db, root, not_media[root])
     yield from _copy_readings(db, copies)
     return _notes(db, copies)
 
 
 def _walk(db: Database, root: Root) -> Iterator[FoundFile]:
     others = (other.path for other in roots.all_roots(db))
-    return walk(root.path, skip=frozenset([*others, *roots.removed_folders(db)]))
+    return walk_all(root.path, skip=frozenset([*others, *roots.removed_folders(db)]))
+
+
+def _digest(file: FoundFile) -> int:
+    stamps = repr((file.relative, file.size, file.modified_ns, file.changed_ns)).encode()
+    return int.from_bytes(hashlib.blake2b(stamps, digest_size=8).digest())
 
 
 def _is_unchanged(file: FoundFile, stamps: tuple | None) -> bool:
@@ -80,8 +95,10 @@ def _record(db: Database, arrivals: Arrivals) -> list[tuple[KnownFile, Place, in
 
 def _reread_if_stale(db: Database, before: KnownFile, place: Place, file_id: int) -> None:
     if before.sidecar_ns != place.found.sidecar_ns:
+        facts.note_sidecar_change(db, file_id)
+        # Names are read only from the sidecars of photos.
         readers = [name for name in INDEXES if index_named(name).reads_sidecars]
-        readings.forget_readings(db, file_id, readers)
+        readings.forget_readings(db, file_id, readers if before.duration is None else [])
 
 
 def _copy_readings(db: Database, copies: list[tuple[KnownFile, Place, int]]) -> Task[None]:

@@ -15,7 +15,7 @@ from subspace_gui.indexing.root_labels import folder_label
 from subspace_gui.library import roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import RootOptions
-from subspace_gui.media.files import FoundFile, MediaType, media_type, walk
+from subspace_gui.media.files import FoundFile, MediaType, content_type, media_type, walk
 from subspace_gui.media.folder_names import is_archive
 from subspace_gui.media.photos import sample_photos
 from subspace_gui.media.pictures import Photo
@@ -51,7 +51,7 @@ def survey(db: Database, paths: Sequence[Path]) -> Survey:
     found = list(islice(everything, _MOST_FILES))
     by_type: dict[MediaType | None, list[Path]] = {type_: [] for type_ in (*MediaType, None)}
     for top, file in found:
-        by_type[media_type(top / file.relative)].append(top / file.relative)
+        by_type[media_type(path := top / file.relative) or content_type(path)].append(path)
     videos, pictures = by_type[MediaType.VIDEO], by_type[MediaType.PICTURE]
     folders = {picture.parent for picture in pictures}
     labels = {folder_label(top, file.relative) for top, file in found}
@@ -101,7 +101,7 @@ def _are_examples(found: list[tuple[Path, FoundFile]], photos: list[Photo]) -> b
     names = (posixpath.basename(file.relative) for _, file in found)
     return (
         2 * sum(bool(_CAMERA_NAME.match(name)) for name in names) < len(found)
-        and 2 * sum(photo.taken_at is not None for photo in photos) <= len(photos)
+        and 2 * sum(photo.facts.taken_at is not None for photo in photos) <= len(photos)
         and all(max(photo.width, photo.height) <= _LARGEST_EXAMPLE for photo in photos)
         and median(file.size for _, file in found) <= _LARGEST_EXAMPLE_BYTES
     )

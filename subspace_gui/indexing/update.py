@@ -12,6 +12,7 @@ from subspace_gui.indexes.describer import make_ready
 from subspace_gui.indexes.index import describer_named, index_named
 from subspace_gui.indexes.registry import INDEXES
 from subspace_gui.indexing.erasing import retrain_after_removal
+from subspace_gui.indexing.facts import refresh_facts
 from subspace_gui.indexing.ghosts import drop_ghosts
 from subspace_gui.indexing.moved_roots import root_copied_to, root_that_moved_to, share_held
 from subspace_gui.indexing.scan import scan
@@ -22,7 +23,7 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import Encoder
 from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root, RootOptions
-from subspace_gui.media.files import media_type
+from subspace_gui.media.files import content_type
 from subspace_gui.media.label_table import table_text
 
 
@@ -84,6 +85,7 @@ def index_media(db: Database, request: IndexRequest) -> Task[IndexReport]:
             if request.retry:
                 readings.forget_failed_readings(db)
         notes += yield from scan(db, targets, request.verify)
+        yield from refresh_facts(db, targets)
         plans = yield from plan_recipes(db, targets, request.may_download)
         jobs = [job for root, recipes in plans.items() for job in due_jobs(db, root, recipes)]
         for describer in {recipe.describer for job in jobs for recipe in job.recipes}:
@@ -121,7 +123,7 @@ def _check_request(request: IndexRequest) -> None:
     for path in request.paths:
         if not os.path.exists(path):
             raise SubspaceError(f"There is nothing at {path}.")
-        if not path.is_dir() and not media_type(path):
+        if not path.is_dir() and not content_type(path):
             raise SubspaceError(f"{path} is not a video, a picture, an .npz file or a folder.")
     if request.labels and request.labels != FOLDER_LABELS:
         table_text(Path(request.labels))

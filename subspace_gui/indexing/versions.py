@@ -10,7 +10,7 @@ import numpy as np
 from subspace_gui.core.boxes import same_face
 from subspace_gui.core.records import DescriberId, Piece, Reading
 from subspace_gui.indexes.index import describer_for
-from subspace_gui.library import face_decisions, files, forgotten, pictures, pieces
+from subspace_gui.library import face_decisions, facts, files, forgotten, pictures, pieces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import KnownFile
 from subspace_gui.library.pictures import Look, Sighting
@@ -23,24 +23,26 @@ def identify(db: Database, file: KnownFile, reading: Reading, fingerprint: bytes
     """Record the file's fingerprint and picture, before anything else is stored of it."""
     look = _look_in(reading)
     seen = own = Sighting(file.picture_id, file.turn)
+    shown = reading.facts or facts.stored(db, file.id)
+    orientation = shown.orientation if shown else 1
     if file.fingerprint is None:
         seen = (
-            pictures.with_digest(db, fingerprint)
+            pictures.with_digest(db, fingerprint, orientation)
             or pictures.with_digest(db, reading.frames_digest)
             or (look and _with_look(db, look, reading))
             or own
         )
     else:
-        seen = _join_copy(db, own, fingerprint)
-    pictures.set_picture(db, file.id, seen, fingerprint, reading.frames_digest)
+        seen = _join_copy(db, own, fingerprint, orientation)
+    pictures.set_picture(db, file.id, seen, fingerprint, orientation, reading.frames_digest)
     if look and seen.turn == 1 and not pictures.look(db, seen.picture_id):
         pictures.set_look(db, seen.picture_id, look)
         forgotten.blur_faces(db, seen.picture_id)
 
 
-def _join_copy(db: Database, own: Sighting, fingerprint: bytes) -> Sighting:
+def _join_copy(db: Database, own: Sighting, fingerprint: bytes, orientation: int) -> Sighting:
     """In an older library, each copy of a file was a picture of its own."""
-    twin = pictures.with_digest(db, fingerprint)
+    twin = pictures.with_digest(db, fingerprint, orientation)
     if not twin or twin == own or twin.turn != own.turn:
         return own
     if not face_decisions.agree(db, own.picture_id, twin.picture_id):
@@ -51,9 +53,9 @@ def _join_copy(db: Database, own: Sighting, fingerprint: bytes) -> Sighting:
 
 
 def _look_in(reading: Reading) -> Look | None:
-    if reading.look is None or not reading.width or not reading.height:
+    if reading.look is None or not reading.facts:
         return None
-    return Look(reading.look, reading.width / reading.height)
+    return Look(reading.look, reading.facts.width / reading.facts.height)
 
 
 def _with_look(db: Database, look: Look, reading: Reading) -> Sighting | None:

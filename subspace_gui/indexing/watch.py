@@ -62,7 +62,9 @@ class Watch:
 
 
 def _look_at(path: str, modified_ns: int) -> _Seen:
-    files, subfolders = list_folder(path)
+    listed, subfolders = list_folder(path)
+    # Files that may be no media count only by their names. Logs and databases never stop changing.
+    files = [file if file.has_known_ending else FoundFile(file.relative) for file in listed]
     # A copy can keep its original's date while it grows, but its folder's date is then recent.
     ages = time.time() - np.array([modified_ns, *(file.modified_ns for file in files)]) / 1e9
     summary = [FoundFile(".", hash(tuple(files)))] if files else []

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from subspace_gui.core.records import Kind
+from subspace_gui.core.records import Facts, Kind
+from subspace_gui.core.times import to_timestamp
 from subspace_gui.core.wording import printable
+from subspace_gui.library import facts
 from subspace_gui.library.blobs import id_list, parse_ids, unpack_boxes, unpack_times
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import absolute_path, search_key
@@ -43,6 +45,9 @@ class Item:
     picture_id: int
     turn: int
     """The EXIF orientation that makes the picture into what the file shows."""
+    bytes: int = 0
+    """Of the whole file, like `facts`."""
+    facts: Facts | None = None
 
     @property
     def path(self) -> Path:
@@ -62,7 +67,7 @@ class Filter:
     label: str | None = None
     folder: Path | None = None
     since: date | None = None
-    """The day a photo was taken, or else the day its file was last changed."""
+    """The day a photo or video was taken, or else the day its file was last changed."""
     until: date | None = None
 
 
@@ -83,7 +88,8 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
         "SELECT items.id, items.space_id, index_name, items.kind, files.id, roots.path, files.path,"
         " pieces.id, frame_count, items.start, items.end, items.array_row, shot,"
         " (SELECT boxes FROM frames WHERE piece_id = pieces.id),"
-        f" duration, offline, picture_id, turn FROM json_each(?) CROSS JOIN {source}"
+        f" duration, offline, picture_id, turn, size, {facts.COLUMNS}"
+        f" FROM json_each(?) CROSS JOIN {source}"
         " CROSS JOIN files ON files.id = pieces.file_id CROSS JOIN roots ON roots.id = root_id"
         " CROSS JOIN spaces ON spaces.id = items.space_id",
         (id_list(ids),),
@@ -91,15 +97,14 @@ def _load(db: Database, source: str, ids: Iterable[int]) -> list[Item]:
     labels = labels_of(db, (row[0] for row in rows))
     items = []
     for id_, space_id, index, kind, file_id, root, relative, *rest in rows:
-        piece_id, frame_count, start, end, row, shot, boxes, duration, offline, picture_id, turn = (
-            rest
-        )
+        piece_id, frame_count, start, end, row, shot, boxes, *rest = rest
+        duration, offline, picture_id, turn, size, *own_facts = rest
         box = tuple(unpack_boxes(boxes)[0].tolist()) if boxes else None
         items.append(
             Item(
                 id_, space_id, index, Kind(kind), file_id, absolute_path(root, relative),
                 piece_id, frame_count, start, end, row, shot, box, duration, bool(offline),
-                labels.get(id_, ()), picture_id, turn,
+                labels.get(id_, ()), picture_id, turn, size, facts.from_columns(own_facts),
             )
         )  # fmt: skip
     return items
@@ -127,6 +132,29 @@ def file_ids(db: Database, item_ids: np.ndarray) -> np.ndarray:
         (id_list(item_ids),),
     ).fetchone()
     return parse_ids(joined)
+
+
+def files_showing(db: Database, item_ids: Iterable[int]) -> set[int]:
+    """The ids of the files that the items' pieces are in. A set has several."""
+    query = "SELECT file_id FROM json_each(?) CROSS JOIN pieces ON item_id = value"
+    return {file_id for (file_id,) in db.execute(query, (id_list(item_ids),))}
+
+
+def files_passing(db: Database, only: Filter) -> list[tuple[int, Path, int, Facts | None, bool]]:
+    """The id, path, size and facts of each, and whether it is offline."""
+    conditions, values = _file_conditions(db, only)
+    if only.label is not None:
+        conditions.append("id IN (SELECT file_id FROM item_labels WHERE label_id = ?)")
+        values.append(find_label(db, only.label))
+    rows = db.execute(
+        "SELECT id, (SELECT path FROM roots WHERE id = root_id), path, size, offline,"
+        f" {facts.COLUMNS} FROM files WHERE {' AND '.join(['dropped IS NULL', *conditions])}",
+        values,
+    )
+    return [
+        (id_, absolute_path(root, path), size, facts.from_columns(own), bool(offline))
+        for id_, root, path, size, offline, *own in rows
+    ]
 
 
 def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int, float]]:
@@ -181,7 +209,7 @@ def _file_conditions(db: Database, only: Filter) -> tuple[list[str], list[object
     for day, moment, comparison in ((only.since, time.min, ">="), (only.until, time.max, "<=")):
         if day:
             conditions.append(f"coalesce(taken_at, modified_ns / 1e9) {comparison} ?")
-            values.append(datetime.combine(day, moment).timestamp())
+            values.append(to_timestamp(datetime.combine(day, moment)))
     if only.folder:
         folder = Path(only.folder).resolve()
         places = ["FALSE"]

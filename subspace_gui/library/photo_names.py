@@ -40,11 +40,11 @@ def photo_files(db: Database, root_id: int) -> list[PhotoFile]:
         "SELECT files.id, roots.path, files.path, size, modified_ns, offline,"
         " EXISTS (SELECT * FROM readings WHERE file_id = files.id AND index_name = ?) FROM files"
         " JOIN roots ON roots.id = root_id WHERE root_id = ? AND dropped IS NOT 'removed'"
-        " ORDER BY files.path",
+        " AND duration IS NULL ORDER BY files.path",
         (FACES, root_id),
     )
     files = (PhotoFile(id_, absolute_path(top, path), *facts) for id_, top, path, *facts in rows)
-    return [file for file in files if media_type(file.path) == MediaType.PICTURE]
+    return [file for file in files if media_type(file.path) in (MediaType.PICTURE, None)]
 
 
 def faces_in_photo(db: Database, file_id: int) -> dict[int, NamedFace]:

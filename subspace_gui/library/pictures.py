@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from subspace_gui.core.boxes import combined_turn, reverse_turn
 from subspace_gui.core.records import Kind
 from subspace_gui.library.database import Database
 from subspace_gui.media.identity import COARSEST_SIDE, coarser
@@ -27,17 +28,27 @@ class Look(NamedTuple):
     """The photo's width over its height."""
 
 
-def with_digest(db: Database, digest: bytes | None) -> Sighting | None:
+def with_digest(db: Database, digest: bytes | None, orientation: int = 1) -> Sighting | None:
+    """A fingerprint needs its file's `orientation`, as a sidecar can turn the very same bytes."""
     row = db.execute("SELECT picture_id, turn FROM digests WHERE digest = ?", (digest,)).fetchone()
-    return row and Sighting(*row)
+    return row and Sighting(row[0], combined_turn(row[1], orientation))
 
 
 def set_picture(
-    db: Database, file_id: int, seen: Sighting, fingerprint: bytes, frames_digest: bytes | None
+    db: Database,
+    file_id: int,
+    seen: Sighting,
+    fingerprint: bytes,
+    orientation: int,
+    frames_digest: bytes | None,
 ) -> None:
     update = "UPDATE files SET (picture_id, turn, fingerprint) = (?, ?, ?) WHERE id = ?"
     db.execute(update, (*seen, fingerprint, file_id))
-    rows = [(digest, *seen) for digest in (fingerprint, frames_digest) if digest]
+    turns = {
+        fingerprint: combined_turn(seen.turn, reverse_turn(orientation)),
+        frames_digest: seen.turn,
+    }
+    rows = [(digest, seen.picture_id, turn) for digest, turn in turns.items() if digest]
     db.executemany("INSERT OR IGNORE INTO digests VALUES (?, ?, ?)", rows)
 
 

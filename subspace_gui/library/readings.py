@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from subspace_gui.core.records import Reading
 from subspace_gui.core.wording import printable
+from subspace_gui.library import facts
 from subspace_gui.library.database import Database
 from subspace_gui.library.roots import Root
 
@@ -51,10 +52,7 @@ def set_problem(db: Database, file_id: int, problem: str | None) -> None:
 
 def record_reading(db: Database, file_id: int, reading: Reading, recipes: dict[str, str]) -> None:
     record_attempt(db, file_id, reading.problem, recipes)
-    db.execute(
-        "UPDATE files SET (width, height, duration, taken_at) = (?, ?, ?, ?) WHERE id = ?",
-        (reading.width, reading.height, reading.duration, reading.taken_at, file_id),
-    )
+    facts.record(db, file_id, reading.facts)
 
 
 def record_attempt(
@@ -71,10 +69,13 @@ def count(db: Database) -> int:
 
 
 def readable_files(db: Database, root: Root) -> list[tuple[int, str, bool]]:
-    """The id and path of each online file, and False if its fingerprint is of an older format."""
+    """The id and path of each online file, and False if its fingerprint is of an older format.
+
+    A file whose facts are due must wait, since they say where its decisions have moved.
+    """
     rows = db.execute(
         "SELECT id, path, length(fingerprint) IS NOT 16 FROM files"
-        " WHERE root_id = ? AND NOT offline AND dropped IS NULL",
+        " WHERE root_id = ? AND NOT offline AND dropped IS NULL AND facts_due IS NULL",
         (root.id,),
     )
     return [(file_id, os.fsdecode(path), is_current) for file_id, path, is_current in rows]

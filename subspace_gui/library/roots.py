@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from subspace_gui.core.choices import SCENES
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.library.database import Database
@@ -46,6 +48,17 @@ def root_at(db: Database, path: Path) -> Root:
     if root := next((root for root in all_roots(db) if root.path == path.resolve()), None):
         return root
     raise SubspaceError(f"{path} is not one of the folders or files that were added.")
+
+
+def not_media(db: Database, root: Root) -> set[int]:
+    """Digests of the files with unknown endings that the last scan found to be no media."""
+    (blob,) = db.execute("SELECT not_media FROM roots WHERE id = ?", (root.id,)).fetchone()
+    return set(np.frombuffer(blob, "<u8").tolist())
+
+
+def set_not_media(db: Database, root: Root, digests: set[int]) -> None:
+    blob = np.array(sorted(digests), "<u8").tobytes()
+    db.execute("UPDATE roots SET not_media = ?1 WHERE id = ?2 AND not_media != ?1", (blob, root.id))
 
 
 def offline_roots(db: Database) -> list[Path]:

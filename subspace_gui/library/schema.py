@@ -260,7 +260,13 @@ CREATE TABLE new_files (
     width INTEGER,
     height INTEGER,
     duration REAL,
-    taken_at REAL
+    taken_at REAL,
+    codec TEXT,
+    orientation INTEGER,
+    frame_rate REAL,
+    has_sound INTEGER,
+    timecode TEXT,
+    facts_due TEXT
 );
 INSERT INTO new_files (
     id, root_id, path, search_key, size, modified_ns, sidecar_ns, offline, picture_id, fingerprint,
@@ -274,6 +280,10 @@ ALTER TABLE new_files RENAME TO files;
 CREATE INDEX files_by_path ON files (root_id, path);
 CREATE INDEX files_by_picture ON files (picture_id);
 CREATE INDEX offline_files ON files (picture_id) WHERE offline;
+CREATE INDEX files_with_facts_due ON files (root_id) WHERE facts_due IS NOT NULL;
+UPDATE files SET facts_due = 'upgrade' WHERE width IS NOT NULL;
+
+ALTER TABLE roots ADD COLUMN not_media BLOB NOT NULL DEFAULT x'';
 
 -- People's names that differ only in letter case become one.
 CREATE TEMP TABLE spellings AS
@@ -335,13 +345,10 @@ CREATE INDEX marks_by_picture ON marks (picture_id);
 -- Format 2 took placeholders and outdated regions in XMP for names, and dropped some real ones.
 DELETE FROM readings WHERE index_name = 'faces' AND file_id IN (
     SELECT file_id FROM namings WHERE source = 'xmp'
-    UNION SELECT id FROM files WHERE problem LIKE '%XMP%'
 );
 
--- Format 2 blamed files for its own bugs, and for workers that hung as they started on Windows.
-DELETE FROM readings WHERE file_id IN (
-    SELECT id FROM files WHERE problem LIKE 'Reading it failed%' OR problem LIKE 'The decoder hung%'
-)
+-- Format 2 refused some good files, found others blank, and blamed files for its own bugs.
+DELETE FROM readings WHERE file_id IN (SELECT id FROM files WHERE problem IS NOT NULL)
 """
 
 # A label on a whole file is about its prominent pieces; any other is about one piece. What the

@@ -18,7 +18,7 @@ from subspace_gui.library.database import Database
 from subspace_gui.library.faces import Appearance
 from subspace_gui.library.photo_names import NamedFace, PhotoFile
 from subspace_gui.media import sidecars
-from subspace_gui.media.files import MediaType, find_sidecars, media_type
+from subspace_gui.media.files import MediaType, content_type, find_sidecars, media_type
 from subspace_gui.media.photos import read_photo
 from subspace_gui.media.pictures import Photo, agreement
 from subspace_gui.media.regions import Canvas, Region
@@ -167,7 +167,7 @@ def _layout(db: Database, folder: Path) -> tuple[list[PhotoFile], Callable[[Path
         return photos, lambda photo: photo if is_inside(photo) else None
     # A root inside another is mirrored as a part of it, even if only the inner one has faces.
     tops = [r.path for r in by_root if any(own.path.is_relative_to(r.path) for own in with_faces)]
-    folders = [top.parent if media_type(top) and not top.is_dir() else top for top in tops]
+    folders = [top.parent if content_type(top) and not top.is_dir() else top for top in tops]
     is_one_drive = len({top.anchor for top in tops}) == 1
     common = os.path.commonpath(folders) if is_one_drive else None
     return photos, lambda photo: folder / _below(photo, common)

@@ -11,7 +11,7 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QFontDatabase, QIcon
 from PySide6.QtWidgets import QApplication, QMessageBox
 
-from subspace_gui.api import media_type
+from subspace_gui.api import content_type
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.folders import log_file
 from subspace_gui.ui.preferences import apply_preferences, default_library, preferences
@@ -71,7 +71,7 @@ def run(paths: list[Path], screenshot: Path | None = None) -> int:
     signal.signal(signal.SIGINT, lambda *_: QApplication.closeAllWindows())
     bugs = BugDialog()
     logging.getLogger("subspace_gui").addHandler(bugs)
-    are_media = len(paths) > 1 or any(media_type(path) and not path.is_dir() for path in paths)
+    are_media = len(paths) > 1 or any(content_type(path) and not path.is_dir() for path in paths)
     try:
         window = open_window(None if are_media or not paths else paths[0])
     except SubspaceError as error:

@@ -13,7 +13,7 @@ from subspace_gui.ui.widgets.layout import STRETCH, Card, column, row
 from subspace_gui.ui.widgets.player import Player
 from subspace_gui.ui.widgets.theme import colour
 from subspace_gui.ui.widgets.tile_grid import TileGrid
-from subspace_gui.ui.widgets.tile_models import Thumbnails, item_detail
+from subspace_gui.ui.widgets.tile_models import Thumbnails, file_facts, item_detail
 
 _SHORTEST_PREVIEW = 3.0
 _LONGEST_PREVIEW = 20.0
@@ -62,6 +62,7 @@ class PreviewPane(Card):
         super().__init__()
         self.player = Player(thumbnails)
         self.name, self._detail = ElidedLabel("strong"), ElidedLabel("muted")
+        self.facts = label("", "muted", wrap=True)
         self.codes, self.angles = CodeStrips(), ElidedLabel("muted")
         self.right = action(grid, "Mark as right", "thumbs-up", lambda: self._mark(True), "Y")
         self.wrong = action(grid, "Mark as wrong", "thumbs-down", lambda: self._mark(False), "N")
@@ -73,7 +74,7 @@ class PreviewPane(Card):
         self.fill(
             row(label("PREVIEW", "heading"), STRETCH, *map(tool_button, self._commands), gap=0),
             self.player,
-            column(self.name, self._detail, gap=2),
+            column(self.name, self._detail, self.facts, gap=2),
             column(self.codes, self.angles, gap=2),
         )
         self.setMinimumWidth(300)
@@ -85,6 +86,7 @@ class PreviewPane(Card):
         self.show_comparison(None)
         self.name.setText(hit.item.name if hit else "")
         self._detail.setText(_detail(hit) if hit else "")
+        self.facts.setText(file_facts(hit.item) if hit else "")
         if hit is None:
             self.player.clear("The selected hit plays here")
             return

@@ -53,7 +53,7 @@ def local_paths(data: QMimeData) -> list[Path]:
 
 
 def addable(paths: list[Path]) -> list[Path]:
-    return [path for path in paths if api.media_type(path) or path.is_dir()]
+    return [path for path in paths if api.content_type(path) or path.is_dir()]
 
 
 def query_of(data: QMimeData) -> Query | None:

@@ -18,7 +18,8 @@ from PySide6.QtGui import QImage
 
 from subspace_gui.api import Hit, Item, Library
 from subspace_gui.core.records import Kind
-from subspace_gui.core.wording import count_of, printable, time_range
+from subspace_gui.core.times import from_timestamp
+from subspace_gui.core.wording import byte_size, count_of, format_of, printable, time_range
 from subspace_gui.ui.jobs import Job, Worker
 from subspace_gui.ui.widgets.controls import plain_tooltip
 
@@ -33,6 +34,16 @@ def item_detail(item: Item) -> str:
     if item.start is not None and item.end is not None:
         return time_range(item.start, item.end)
     return count_of(item.frame_count, "row") if item.kind == Kind.ROWS else item.kind.capitalize()
+
+
+def file_facts(item: Item) -> str:
+    """Two lines: the date and size of its file, and the format. A set or an array has none."""
+    if not (facts := item.facts) or item.kind == Kind.PICTURE_SET:
+        return ""
+    size = byte_size(item.bytes)
+    if facts.taken_at is not None:
+        size = f"Taken {from_timestamp(facts.taken_at).isoformat(' ', 'minutes')} · {size}"
+    return f"{size}\n{' · '.join(format_of(facts))}"
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,12 @@ class Tile:
 
     @property
     def description(self) -> str:
-        lines = [printable(self.item.path), self.detail, ", ".join(self.item.labels)]
+        lines = [
+            printable(self.item.path),
+            self.detail,
+            file_facts(self.item),
+            ", ".join(self.item.labels),
+        ]
         return "\n".join(filter(None, [*lines, "Offline" * self.item.offline]))
 
 
