@@ -22,7 +22,8 @@ analysis = Analysis(
         *[(path, f"models/{model.folder_name}") for model, path in models],
     ],
     # The registries name their modules as text, which PyInstaller does not follow.
-    hiddenimports=collect_submodules("subspace_gui"),
+    # Nor can it see what compiled modules import: PyAV's import each other, and miniaudio's cffi.
+    hiddenimports=[*collect_submodules("subspace_gui"), *collect_submodules("av"), "_cffi_backend"],
     excludes=contents.UNUSED_MODULES,
 )
 contents.trim(analysis)

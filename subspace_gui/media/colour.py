@@ -19,12 +19,12 @@ _WHITE_NITS, _WHITE_LEVEL, _KNEE, _GAMMA = 203, 8192, 0.6, 2.4
 def as_sdr(bgr: np.ndarray, transfer: int, primaries: int) -> np.ndarray:
     """8-bit BT.709, from 8 bits with any curve or from 16 bits of linear light."""
     if bgr.dtype == np.uint16:
-        return _to_sdr(knee=1).take(np.asarray(bgr * (_WHITE_LEVEL / 65535), int))
+        return _to_sdr(knee=1)[np.floor_divide(bgr, 65536 // _WHITE_LEVEL).astype(int)]
     if transfer not in (PQ, HLG) and primaries != BT2020_PRIMARIES:
         return bgr
     light: np.ndarray = cv2.LUT(bgr, _to_light(transfer))
     light = cv2.transform(light, _TO_BT709) if primaries == BT2020_PRIMARIES else light
-    return _to_sdr(_KNEE if transfer in (PQ, HLG) else 1).take(light)
+    return _to_sdr(_KNEE if transfer in (PQ, HLG) else 1)[np.asarray(light, np.uint16)]
 
 
 @cache

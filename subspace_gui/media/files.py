@@ -101,6 +101,12 @@ def _is_passed_over(name: str) -> bool:
     return name.startswith(".") or name.lower() in _SKIPPED_FOLDERS
 
 
+def is_scanned(below_root: Path) -> bool:
+    """Whether a scan comes to this path. If not, it is hidden, a cache, or in a package."""
+    packages = _MEDIA_PACKAGES + _OTHER_PACKAGES
+    return not any(_is_passed_over(n) or n.lower().endswith(packages) for n in below_root.parts)
+
+
 class Folder(NamedTuple):
     """What one folder holds. The files' `relative` paths are their names."""
 
