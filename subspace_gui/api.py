@@ -261,13 +261,9 @@ class Library:
     def files(self, only: Filter | None = None, people: Iterable[str] = ()) -> list[MediaFile]:
         """The files that pass the filter and show all of `people`, in order of path."""
         wanted = [self._people.named(name).name or name for name in people]
-        with self._db.snapshot():
-            files_of = {
-                person.name: items.files_showing(self._db, person.face_ids)
-                for person in self._people.everyone()
-                if person.name
-            }
-            return list_files(self._db, only or Filter(), files_of, wanted)
+        named = [(person.name, person.face_ids) for person in self._people.everyone()]
+        files_of = {name: items.files_showing(self._db, ids) for name, ids in named if name}
+        return list_files(self._db, only or Filter(), files_of, wanted)
 
     def copy_files(
         self, files: Sequence[MediaFile], folder: PathLike, *, on_progress: OnProgress = None

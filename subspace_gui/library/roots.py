@@ -9,6 +9,7 @@ import numpy as np
 from subspace_gui.core.choices import SCENES
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.library.database import Database
+from subspace_gui.media.files import is_scanned
 
 OUTER_FOLDER_LABELS = "outer folders"
 """A root inside one that is labelled by folders goes on naming its files as that one does."""
@@ -95,7 +96,8 @@ def add_root(db: Database, path: Path, options: RootOptions) -> Root:
 def _reaches(db: Database, root: Root, path: Path) -> bool:
     """Whether a scan of the root comes to `path`, with no removed folder in between."""
     between = (each for each in removed_folders(db) if root.path in each.parents)
-    return path.is_relative_to(root.path) and not any(map(path.is_relative_to, between))
+    is_on_its_way = path.is_relative_to(root.path) and is_scanned(path.relative_to(root.path))
+    return is_on_its_way and not any(map(path.is_relative_to, between))
 
 
 def set_options(db: Database, path: Path, options: RootOptions) -> Root:

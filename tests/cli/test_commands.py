@@ -84,3 +84,18 @@ def test_a_script_needs_no_main_guard(clips, tmp_path):
     )
     command = [sys.executable, script, tmp_path / "library", clips]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "6\n"
+
+
+def test_list_gives_a_line_of_facts_for_each_file(indexed, clips, tmp_path):
+    path = clips / "odd/clip1.mp4"
+    result = run("list", indexed, "--folder", path.parent, "--json", "--copy-to", tmp_path)
+    first, *rest = map(json.loads, result.stdout.splitlines())
+    assert first == {
+        "path": str(path), "taken": None, "bytes": path.stat().st_size, "width": 160, "height": 90,
+        "duration": 6.0, "codec": "mpeg4", "frame_rate": 10.0, "has_sound": False, "timecode": None,
+        "people": [], "offline": False,
+    }  # fmt: skip
+    assert (result.exit_code, len(rest), len(list(tmp_path.iterdir()))) == (0, 2, 3)
+    assert f"160×90, mpeg4, 10 fps, 0:06  {path}" in run("list", indexed).stdout
+    assert run("list", indexed, "--until", "2001-01-01").stdout == "0 files, 0 bytes.\n"
+    assert run("list", indexed, "--since", "June").exit_code == 2
