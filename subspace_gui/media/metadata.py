@@ -25,7 +25,7 @@ _NO_DATES = (datetime(1904, 1, 1), datetime(1970, 1, 1))
 _XMP_DATES = ("DateTimeOriginal", "DateCreated", "CreateDate", "DateTimeDigitized")
 _XMP_NAMES = (*_XMP_DATES, "Orientation")
 _IPTC_DAY_AND_TIME = (2, 55), (2, 60)
-_TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{2,3})")
+_TIMECODE = re.compile(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{1,3})")
 # EXIF orientations, by the signs of the display matrix's upper left four numbers.
 _ORIENTATIONS = {
     (1, 0, 0, 1): 1, (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4,
@@ -78,7 +78,7 @@ def video_facts(path: Path, container: Any, stream: Any, frame_rate: float) -> F
     is_guess = container.duration_estimation_method == "bitrate"
     return Facts(
         *((height, width) if orientation > 4 else (width, height)),
-        codec.codec.canonical_name,
+        codec.codec.canonical_name.removesuffix("_anim"),
         orientation,
         sidecars.taken_at or _recording_date(tags),
         container.duration / 1e6 if container.duration and not is_guess else None,
@@ -114,7 +114,7 @@ def _start_timecode(tags: Mapping[str, str]) -> str | None:
     if not (match := _TIMECODE.fullmatch(tags.get("timecode", "").strip())):
         return None
     hours, minutes, seconds, separator, frames = match.groups()
-    return f"{hours}:{minutes}:{seconds}{':' if separator == ':' else ';'}{frames}"
+    return f"{hours}:{minutes}:{seconds}{':' if separator == ':' else ';'}{frames:0>2}"
 
 
 def _first_date(texts: Iterable[object]) -> float | None:
