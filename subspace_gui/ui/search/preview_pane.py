@@ -62,7 +62,7 @@ class PreviewPane(Card):
         super().__init__()
         self.player = Player(thumbnails)
         self.name, self._detail = ElidedLabel("strong"), ElidedLabel("muted")
-        self.facts = label("", "muted", wrap=True)
+        self.facts = ElidedLabel("muted"), ElidedLabel("muted")
         self.codes, self.angles = CodeStrips(), ElidedLabel("muted")
         self.right = action(grid, "Mark as right", "thumbs-up", lambda: self._mark(True), "Y")
         self.wrong = action(grid, "Mark as wrong", "thumbs-down", lambda: self._mark(False), "N")
@@ -74,7 +74,7 @@ class PreviewPane(Card):
         self.fill(
             row(label("PREVIEW", "heading"), STRETCH, *map(tool_button, self._commands), gap=0),
             self.player,
-            column(self.name, self._detail, self.facts, gap=2),
+            column(self.name, self._detail, *self.facts, gap=2),
             column(self.codes, self.angles, gap=2),
         )
         self.setMinimumWidth(300)
@@ -86,7 +86,8 @@ class PreviewPane(Card):
         self.show_comparison(None)
         self.name.setText(hit.item.name if hit else "")
         self._detail.setText(_detail(hit) if hit else "")
-        self.facts.setText(file_facts(hit.item) if hit else "")
+        for line, text in zip(self.facts, file_facts(hit.item) if hit else ("", ""), strict=True):
+            line.setText(text)
         if hit is None:
             self.player.clear("The selected hit plays here")
             return

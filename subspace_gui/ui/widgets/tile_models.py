@@ -36,14 +36,15 @@ def item_detail(item: Item) -> str:
     return count_of(item.frame_count, "row") if item.kind == Kind.ROWS else item.kind.capitalize()
 
 
-def file_facts(item: Item) -> str:
+def file_facts(item: Item) -> tuple[str, str]:
     """Two lines: the date and size of its file, and the format. A set or an array has none."""
     if not (facts := item.facts) or item.kind == Kind.PICTURE_SET:
-        return ""
+        return "", ""
     size = byte_size(item.bytes)
     if facts.taken_at is not None:
         size = f"Taken {from_timestamp(facts.taken_at).isoformat(' ', 'minutes')} · {size}"
-    return f"{size}\n{' · '.join(format_of(facts))}"
+    # The player shows the timecode.
+    return size, " · ".join(format_of(replace(facts, timecode=None)))
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Tile:
         lines = [
             printable(self.item.path),
             self.detail,
-            file_facts(self.item),
+            *file_facts(self.item),
             ", ".join(self.item.labels),
         ]
         return "\n".join(filter(None, [*lines, "Offline" * self.item.offline]))
