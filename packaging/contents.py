@@ -20,7 +20,7 @@ _UNUSED_FILES = re.compile(
     r"|plugins/(egldevice|generic/|wayland-graphics|platformthemes/libqgtk)"
     r"|plugins/platforms/(lib)?q(vnc|linuxfb|eglfs|minimal|vkkhr|direct2d)"
     r"|plugins/imageformats/(lib)?q(pdf|tiff|tga|wbmp|icns)|plugins/platforminputcontexts/.*virtual"
-    r"|Qt6(Network|Qml|Quick|Pdf|EglFS|EglFs|VirtualKeyboard)"
+    r"|opencv_videoio_ffmpeg|Qt6(Network|Qml|Quick|Pdf|EglFS|EglFs|VirtualKeyboard)"
 )
 # Of Linux's own libraries, those that Python needs and the few of Qt's that desktops often lack.
 # The rest must match the user's graphics drivers and fonts, so the package depends on them.

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from subspace_gui.core.errors import SubspaceError
+from subspace_gui.core.isolation import isolated
 from subspace_gui.core.progress import Progress, Task
 
 WIDTH, HEIGHT = 640, 360
@@ -116,23 +117,25 @@ def make_sample(folder: Path) -> Task[Path]:
     for done, path in enumerate(paths):
         yield Progress("Drawing the sample", done, len(paths))
         if not path.exists():
-            try:
-                _write_clip(path, np.random.default_rng(done))
-            except OSError as error:
-                raise SubspaceError(
-                    f"The sample cannot be written to {folder}: {error}."
-                ) from error
+            _write_clip(path, np.random.default_rng(done))
     return paths[0]
 
 
+@isolated
 def _write_clip(path: Path, rng: np.random.Generator) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+    # Imported here so that FFmpeg is loaded only by a worker process.
+    import av
+
     unfinished = path.with_name(".unfinished.mp4")
-    writer = cv2.VideoWriter(
-        str(unfinished), cv2.VideoWriter.fourcc(*"mp4v"), _RATE, (WIDTH, HEIGHT)
-    )
-    for _ in range(_SHOTS_PER_CLIP):
-        for picture in shot(THEMES[path.parent.name], _SHOT_FRAMES, rng):
-            writer.write(picture)
-    writer.release()
-    unfinished.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with unfinished.open("wb") as file, av.open(file, "w", format="mp4") as container:
+            stream = container.add_stream("mpeg4", _RATE, {"qmin": "3", "qmax": "3"})
+            stream.cctx.width, stream.cctx.height = WIDTH, HEIGHT
+            for _ in range(_SHOTS_PER_CLIP):
+                for picture in shot(THEMES[path.parent.name], _SHOT_FRAMES, rng):
+                    container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
+            container.mux(stream.encode(None))
+        unfinished.replace(path)
+    except OSError as error:
+        raise SubspaceError(f"The sample cannot be written to {path.parent}: {error}.") from error

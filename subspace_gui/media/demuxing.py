@@ -92,7 +92,9 @@ class Demuxer:
 
     def _open(self) -> None:
         self.close()
-        self.container = open_container(self.path, self._stack)
+        with ExitStack() as stack:
+            self.container = open_container(self.path, stack)
+            self._stack = stack.pop_all()
         streams = self.container.streams
         not_film = Disposition.attached_pic | Disposition.timed_thumbnails
         films = [each for each in streams.video if not each.disposition & not_film]

@@ -62,8 +62,10 @@ _OTHER_PACKAGES = (
     ".fcpcache", ".rtfd", ".pages", ".numbers", ".key", ".xcassets",
 )  # fmt: skip
 _PACKAGE = "It is another program's library, so it was skipped. Add it by itself to index it."
-# Files that accompany a photo or video. A camera's `.thm` is a tiny JPEG of a clip.
-_COMPANIONS = (".xmp", ".thm", ".aae", ".ini")
+# Sidecars, a camera's tiny JPEG of a clip, and music, which comes in the same containers as video.
+_NEVER_MEDIA = (
+    ".xmp", ".aae", ".ini", ".thm", ".m4a", ".m4b", ".m4p", ".m4r", ".mka", ".wma", ".weba", ".3ga"
+)  # fmt: skip
 _SIDECAR_SUFFIXES = (".xmp", ".XMP")
 _PICASA_FILES = (".picasa.ini", "Picasa.ini", "picasa.ini")
 
@@ -128,7 +130,7 @@ def list_folder(path: str) -> Folder:
                     folder.files.append(FoundFile(entry.name, problem=_PACKAGE))
                 elif not entry.name.lower().endswith(_OTHER_PACKAGES):
                     folder.subfolders.append(entry.name)
-            elif (is_known or not entry.name.lower().endswith(_COMPANIONS)) and entry.is_file():
+            elif (is_known or not entry.name.lower().endswith(_NEVER_MEDIA)) and entry.is_file():
                 sidecar_ns = _sidecar_ns(entry.name, sidecars)
                 folder.files.append(_found(entry.name, entry.stat(), sidecar_ns, is_known))
         except OSError as error:

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.isolation import isolated
 from subspace_gui.core.records import Facts
+from subspace_gui.media.files import RAW_SUFFIXES
 from subspace_gui.media.frames import ROUNDING, Frame, FrameReader
 from subspace_gui.media.identity import look_of
 from subspace_gui.media.metadata import read_sidecars
@@ -86,7 +87,8 @@ class Pages(FrameReader):
     @classmethod
     def open(cls, path: Path) -> "Pages | None":
         """None unless it is a picture with several pages."""
-        if (signature := signature_of(path)) is not Signature.PAGES:
+        signature = signature_of(path)
+        if signature is not Signature.PAGES or path.suffix.lower() in RAW_SUFFIXES:
             return None
         with plain_errors(), ExitStack() as stack, suppress(UnidentifiedImageError):
             if open_raw(path, signature, stack):
@@ -119,7 +121,7 @@ class Pages(FrameReader):
 def _page_positions(image: Image.Image) -> list[int]:
     positions = []
     # A damaged table of later pages leaves the earlier ones.
-    with suppress(OSError, EOFError, SyntaxError, ValueError, TypeError):
+    with suppress(OSError, EOFError, SyntaxError, ValueError, TypeError, LookupError):
         for position in range(getattr(image, "n_frames", 1)):
             image.seek(position)
             if not getattr(image, "tag_v2", {}).get(ExifTags.Base.NewSubfileType, 0) & _NOT_A_PAGE:

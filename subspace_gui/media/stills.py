@@ -4,9 +4,9 @@ import io
 import re
 import struct
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,6 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from subspace_gui.core.boxes import WHOLE_PICTURE
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import heartbeat
-from subspace_gui.core.times import to_timestamp
 from subspace_gui.media.files import RAW_SUFFIXES, check_readable
 from subspace_gui.media.metadata import photo_date
 from subspace_gui.media.pictures import fitted, on_backdrop
@@ -32,8 +31,6 @@ _LARGEST_COPIED = 50_000_000
 # Not all that Pillow knows: for PostScript, it would run another program.
 _FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "PPM", "TIFF", "PSD", "JPEG2000", "AVIF", "QOI", "TGA"]
 _NO_PICTURE = "It is not a picture in any known format."
-# LibRaw's numbers for the orientations, as EXIF's.
-_RAW_ORIENTATIONS = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
 
 # Pillow's own limit would refuse large scans and panoramas; `MAX_PIXELS` stands in for it.
 Image.MAX_IMAGE_PIXELS = None
@@ -136,13 +133,13 @@ def _open_jpeg_xl(path: Path) -> Image.Image:
 def by_pillow(image: Image.Image, path: Path) -> Still:
     """The picture, or the page that `image` is on."""
     _check_size(*image.size)
-    exif, taken_at = Image.Exif(), None
-    with suppress(SyntaxError, struct.error):  # Damaged tags do not spoil the picture.
+    tag, taken_at = None, None
+    with suppress(SyntaxError, struct.error, IndexError):  # Damaged tags do not spoil the picture.
         # Pillow would decode every PNG, in case it has tags after its pixels.
         has_all_tags = image.format == "PNG" and not _ends_in_tags(path)
         exif = Image.Image.getexif(image) if has_all_tags else image.getexif()
+        tag = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
         taken_at = photo_date(image, exif)
-    tag = image.info.get("original_orientation") or exif.get(ExifTags.Base.Orientation)
     orientation = int(tag) if tag and tag in range(1, 9) else 1
     applied = orientation if image.format in ("HEIF", "JXL", "TIFF") else 1
 
@@ -220,40 +217,23 @@ def open_raw(path: Path, signature: Signature | None, stack: ExitStack) -> Still
     may_be = signature is Signature.PAGES and not ending.startswith((".tif", ".hei", ".hif"))
     if signature in (Signature.PICTURE, Signature.JPEG_XL) or not (is_said_to_be or may_be):
         return None
-    import rawpy
+    # Imported here so that other formats do not wait for LibRaw to load.
+    from subspace_gui.media.raw import Raw
 
-    raw = stack.enter_context(rawpy.RawPy())
     try:
-        # LibRaw cannot open every name that the system can.
-        raw.open_buffer(stack.enter_context(path.open("rb")))
-    except rawpy.LibRawError as error:
-        if not is_said_to_be:
-            return None
-        raise UnreadableMedia("It is damaged, or this camera's RAW is unsupported.") from error
-    sizes, taken = raw.sizes, raw.other.timestamp
-    size = round(sizes.width * sizes.pixel_aspect), sizes.height
-    _check_size(*size)
-    taken_at = to_timestamp(taken) if taken and taken.year > 1970 else None
-    orientation = _RAW_ORIENTATIONS.get(sizes.flip, 1)
-    return Still(size, "raw", partial(_raw_pixels, raw, size), orientation, taken_at)
-
-
-def _raw_pixels(raw: Any, size: tuple[int, int], max_side: int) -> Pixels:
-    """The camera's own preview if it is large enough. That is quicker, and looks like its JPEG."""
-    import rawpy
-
-    with suppress(rawpy.LibRawError, OSError):
-        data = raw.extract_thumb().data
-        preview = Image.open(io.BytesIO(data)) if isinstance(data, bytes) else Image.fromarray(data)
-        is_as_stored = (preview.width > preview.height) == (size[0] > size[1])
-        if is_as_stored and max(preview.size) >= 0.9 * min(max_side, max(size)):
-            return _decoded(preview, max_side)
-    try:
-        half_size = max(size) >= 2 * max_side
-        developed = raw.postprocess(use_camera_wb=True, half_size=half_size, user_flip=0)
-    except rawpy.LibRawError as error:
-        raise UnreadableMedia("It is damaged, or this camera's RAW is unsupported.") from error
-    return _decoded(Image.fromarray(developed.squeeze()), max_side)
+        raw = stack.enter_context(closing(Raw(stack.enter_context(path.open("rb")))))
+    except UnreadableMedia:
+        if is_said_to_be:
+            raise
+        return None
+    _check_size(*raw.size)
+    return Still(
+        raw.size,
+        "raw",
+        lambda side: _decoded(raw.image(side), side),
+        raw.orientation,
+        raw.taken_at(),
+    )
 
 
 def _by_ffmpeg(path: Path, stack: ExitStack) -> Still:
