@@ -6,11 +6,19 @@ It is shrunk first, so that everything else is done to few pixels.
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import (
+    ColorPrimaries,
+    Colorspace,
+    ColorTrc,
+    Interpolation,
+    VideoReformatter,
+)
 
 from subspace_gui.media.colour import LINEAR, as_sdr
 from subspace_gui.media.pictures import fitted, on_backdrop, oriented
 
+# FFmpeg's quicker rounding tints a picture by a level or two, which is enough to change its vector.
+_EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 # By the codes of ITU-T H.273. FFmpeg takes any other, and so a reserved one, for BT.601.
 _MATRICES = {
     1: Colorspace.ITU709, 7: Colorspace.SMPTE240M, 9: Colorspace.BT2020, 10: Colorspace.BT2020
@@ -35,7 +43,7 @@ class Display:
         frame.color_trc, frame.color_primaries = ColorTrc.UNSPECIFIED, ColorPrimaries.UNSPECIFIED
         layout = "rgb48le" if is_linear else "bgra" if has_alpha else "bgr24"
         matrix = _MATRICES.get(frame.colorspace, Colorspace.ITU601)
-        scaled = self._scaler.reformat(frame, width, lines, layout, matrix, None, "AREA", threads=1)
+        scaled = self._scaler.reformat(frame, width, lines, layout, matrix, None, _EXACT, threads=1)
         frame.color_trc, frame.color_primaries = tags
         bgr: np.ndarray = scaled.to_ndarray()
         bgr = as_sdr(bgr[..., ::-1] if is_linear else on_backdrop(bgr) if has_alpha else bgr, *tags)

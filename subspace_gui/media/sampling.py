@@ -88,10 +88,7 @@ class _GopSampler:
         if following is None:
             until = gop.end
         elif agreement(seen[-1].picture, following.picture) < _CHANGED:
-            # A cut close to the next keyframe is where any hidden shot would have to end.
-            late = [time for time in _cuts(gop) if time > gop.end - SHOT_GAP]
-            goal = Frame(until, following.picture)
-            until = max(until, min(late, default=gop.end) - SHOT_GAP)
+            until, goal = max(until, gop.end - SHOT_GAP), Frame(until, following.picture)
         if until <= seen[-1].time + ROUNDING:
             return lambda: seen
         return partial(self._plan(gop, until, SHOT_GAP), goal=goal)
@@ -172,17 +169,15 @@ class _GopSampler:
 
 
 def _needed_until(gop: Gop) -> float:
-    """How far it must be decoded even if the keyframes around it look alike."""
-    early = [time for time in _cuts(gop) if time <= gop.end - SHOT_GAP + 0.2]
-    return max([gop.end - _LONGEST_QUIET_GAP, *early])
+    """How far it must be decoded even if the keyframes around it look alike.
 
-
-def _cuts(gop: Gop) -> list[float]:
-    """When packets come that are large enough to be new pictures. It takes no decoding."""
+    A packet that is large enough to be a new picture may begin a cutaway that soon returns.
+    """
     anchors = [packet for packet in gop.packets[1:] if not packet.is_reordered]
     sizes = sorted(packet.data.size for packet in anchors) or [0]
     large = max(4 * sizes[len(sizes) // 2], 0.4 * gop.packets[0].data.size)
-    return [packet.time for packet in anchors if packet.data.size > large]
+    cuts = [p.time for p in anchors if p.data.size > large and p.time <= gop.end - 0.8 * SHOT_GAP]
+    return max([gop.end - _LONGEST_QUIET_GAP, *cuts])
 
 
 def _spaced(gops: Iterable[Gop]) -> Iterator[Gop]:

@@ -162,7 +162,7 @@ def test_interlaced_fields_are_blended(tmp_path):
 def test_colour_tags_are_obeyed_and_reserved_ones_ignored(tmp_path, options):
     colour = np.full((90, 160, 3), (40, 200, 90), np.uint8)
     assert (
-        difference(first_frame(encode(tmp_path / "a.mp4", [colour], *options.split())), colour) < 4
+        difference(first_frame(encode(tmp_path / "a.mp4", [colour], *options.split())), colour) < 2
     )
 
 
