@@ -114,7 +114,7 @@ def test_a_box_chooses_among_faces_and_may_be_loose(indexed, family):
 def test_one_decode_serves_both_indexes(network, family, monkeypatch):
     opened = []
     monkeypatch.setattr(
-        read, "Video", lambda *args, real=read.Video: opened.append(1) or real(*args)
+        read, "open_frames", lambda *args, real=read.open_frames: opened.append(1) or real(*args)
     )
     recipes = [Recipe("scenes", None), Recipe("faces", str(network))]
     assert all(read.read_file(family / "tape.mp4", recipes).pieces.values())
