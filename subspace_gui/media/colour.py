@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 # The codes of ITU-T H.273.
-BT2020_PRIMARIES, LINEAR, PQ, HLG = 9, 8, 16, 18
+UNSPECIFIED, BT2020_PRIMARIES, LINEAR, PQ, HLG = 2, 9, 8, 16, 18
 # Linear BGR, from the primaries of BT.2020 to those of BT.709 (ITU-R BT.2407).
 _TO_BT709 = np.array(
     [[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]]

@@ -148,10 +148,8 @@ class Demuxer:
             for position in range(0, size, size // 100):
                 probe.container.seek(position, unsupported_byte_offset=True)
                 stamps += islice((p.dts for p in probe._read() if p.dts is not None), 1)
-        steps = np.diff(stamps) * self._tick
-        return len(steps) > 0 and 0 <= min(steps) <= max(steps) <= _LONGEST_STEP + 2 * np.median(
-            steps
-        )
+        steps = np.diff(stamps if len(stamps) > 1 else [0, -1]) * self._tick
+        return steps.min() >= 0 and steps.max() <= _LONGEST_STEP + 2 * np.median(steps)
 
     def _gops(self) -> Iterator[Gop]:
         gop, size = Gop(), 0

@@ -6,20 +6,14 @@ It is shrunk first, so that everything else is done to few pixels.
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import (
-    ColorPrimaries,
-    Colorspace,
-    ColorTrc,
-    Interpolation,
-    VideoReformatter,
-)
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
-from subspace_gui.media.colour import LINEAR, as_sdr
+from subspace_gui.media.colour import LINEAR, UNSPECIFIED, as_sdr
 from subspace_gui.media.pictures import fitted, on_backdrop, oriented
 
 # FFmpeg's quicker rounding tints a picture by a level or two, which is enough to change its vector.
 _EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
-# By the codes of ITU-T H.273. FFmpeg takes any other, and so a reserved one, for BT.601.
+# By the codes of ITU-T H.273. Any other, and so a missing or reserved one, counts as BT.601.
 _MATRICES = {
     1: Colorspace.ITU709, 7: Colorspace.SMPTE240M, 9: Colorspace.BT2020, 10: Colorspace.BT2020
 }  # fmt: skip
@@ -37,10 +31,10 @@ class Display:
         # Averaging each pair of lines blends the two fields, which would otherwise show as a comb.
         lines = min(height, frame.height // 2) if frame.interlaced_frame else height
         tags = frame.color_trc, frame.color_primaries
-        is_linear = tags[0] == LINEAR and "f" in frame.format.name
+        is_linear = tags[0] == LINEAR and "f" in frame.format.name  # Floats, as in OpenEXR.
         has_alpha = frame.format.has_palette or any(c.is_alpha for c in frame.format.components)
         # FFmpeg refuses reserved tags, and spends seconds on tables for those of HDR.
-        frame.color_trc, frame.color_primaries = ColorTrc.UNSPECIFIED, ColorPrimaries.UNSPECIFIED
+        frame.color_trc = frame.color_primaries = UNSPECIFIED
         layout = "rgb48le" if is_linear else "bgra" if has_alpha else "bgr24"
         matrix = _MATRICES.get(frame.colorspace, Colorspace.ITU601)
         scaled = self._scaler.reformat(frame, width, lines, layout, matrix, None, _EXACT, threads=1)

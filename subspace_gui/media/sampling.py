@@ -29,7 +29,6 @@ _SAME_SHOT = 0.9
 _SHRINKING_THAT_HIDES_BLOCKS = 3
 _ANCHORS_ON_TRIAL, _MOVING_SHARE = 5, 0.1
 
-Look = tuple[Gop, list[Frame]]
 Run = Callable[..., list[Frame]]
 """Decoding that is planned, and left to a thread."""
 
@@ -68,30 +67,30 @@ class _GopSampler:
     def frames(self, mode: str) -> Iterator[Frame]:
         threads, gops = max(1, self._video.threads), _spaced(self._video.demuxer.gops())
         with ThreadPoolExecutor(threads) as pool:
-            looks = _in_order(pool, ((gop, self._first_look(gop, mode)) for gop in gops), threads)
+            done = _in_order(pool, ((gop, self._first_run(gop, mode)) for gop in gops), threads)
             if mode == "auto":
-                pairs = pairwise(chain(looks, [None]))
-                runs = ((a[0], self._second_look(*a, b and b[1][0])) for a, b in pairs if a)
-                looks = _in_order(pool, runs, 2 * threads)
-            yield from (frame for _, frames in looks for frame in frames)
+                pairs = pairwise(chain(done, [None]))
+                runs = (self._second_run(own[0], own[1], after) for own, after in pairs if own)
+                done = _in_order(pool, runs, 2 * threads)
+            yield from (frame for _, frames in done for frame in frames)
 
-    def _first_look(self, gop: Gop, mode: str) -> Run:
+    def _first_run(self, gop: Gop, mode: str) -> Run:
         """What is worth decoding whatever the next keyframe shows. Often, only its own."""
         if mode == "thorough":
             return self._plan(gop, gop.end, LONGEST_GAP)
         is_short = mode == "auto" and gop.end - gop.start <= _LONGEST_QUIET_GAP
         return self._plan(gop, _needed_until(gop) if is_short else gop.start, SHOT_GAP)
 
-    def _second_look(self, gop: Gop, seen: list[Frame], following: Frame | None) -> Run:
+    def _second_run(self, gop: Gop, seen: list[Frame], after: tuple | None) -> tuple[Gop, Run]:
         """Decodes as far into the gap before the next keyframe as a shot could be hidden."""
-        until, goal = _needed_until(gop), None
+        until, goal, following = _needed_until(gop), None, after[1][0] if after else None
         if following is None:
             until = gop.end
         elif agreement(seen[-1].picture, following.picture) < _CHANGED:
             until, goal = max(until, gop.end - SHOT_GAP), Frame(until, following.picture)
         if until <= seen[-1].time + ROUNDING:
-            return lambda: seen
-        return partial(self._plan(gop, until, SHOT_GAP), goal=goal)
+            return gop, lambda: seen
+        return gop, partial(self._plan(gop, until, SHOT_GAP), goal=goal)
 
     def _plan(self, gop: Gop, until: float, gap: float) -> Run:
         """Decodes frames at most `gap` apart, up to the first one at or after `until`."""
@@ -105,15 +104,12 @@ class _GopSampler:
         # Without their times, it is not known which later packets are shown before the last.
         packets = gop.packets if self._video.demuxer.lacks_pts else packets
         anchors = [time for time in anchors if time <= last]
-        can_skip = all(b - a <= gap for a, b in pairwise(anchors)) and any(
-            p.is_reordered for p in packets
-        )
+        has_b_frames = any(packet.is_reordered for packet in packets)
+        can_skip = has_b_frames and all(b - a <= gap for a, b in pairwise(anchors))
         # A frame that is shown before its keyframe would need the previous GOP.
-        choices = (
-            anchors if can_skip else sorted(p.time for p in packets if gop.start <= p.time <= last)
-        )
+        shown = sorted(packet.time for packet in packets if gop.start <= packet.time <= last)
         times = [gop.start]
-        for time, following in pairwise([*choices[1:], gop.end]):
+        for time, following in pairwise([*(anchors if can_skip else shown)[1:], gop.end]):
             if following - times[-1] > gap + ROUNDING or (time == last and until < gop.end):
                 times.append(time)
         if can_skip and self._can_drop_b_frames(packets):
@@ -193,8 +189,8 @@ def _spaced(gops: Iterable[Gop]) -> Iterator[Gop]:
             yield gop
 
 
-def _in_order(pool: Executor, runs: Iterable[tuple[Gop, Run]], ahead: int) -> Iterator[Look]:
-    """Unlike `pool.map`, it takes the runs only a little ahead of their results."""
+def _in_order(pool: Executor, runs: Iterable[tuple[Gop, Run]], ahead: int) -> Iterator[tuple]:
+    """Each GOP with its frames. Unlike `pool.map`, it takes the runs only a little ahead."""
     running: deque[tuple[Gop, Future[list[Frame]]]] = deque()
     for gop, run in runs:
         running.append((gop, pool.submit(run)))

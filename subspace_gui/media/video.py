@@ -133,9 +133,8 @@ class Video(FrameReader):
         stream, interval = self.demuxer.stream, self.frame_interval
         length = float((stream.duration or 0) * stream.time_base)
         # An MP4 counts its frames, so it is known to have a constant rate without reading it.
-        if "mp4" in self.demuxer.container.format.name and (
-            abs(stream.frames * interval - length) < ROUNDING
-        ):
+        is_mp4 = "mp4" in self.demuxer.container.format.name
+        if is_mp4 and abs(stream.frames * interval - length) < ROUNDING:
             return int(np.clip((time + ROUNDING - self.start) // interval, 0, stream.frames - 1))
         return max(0, int(np.searchsorted(self._frame_times, time + ROUNDING, "right")) - 1)
 
