@@ -49,10 +49,10 @@ class Decoder:
     ) -> Iterator[tuple[float, av.VideoFrame]]:
         """Each frame with its time. Before `needed_from`, only those that others depend on."""
         self._codec.flush_buffers()
-        demuxer, first, time = self._demuxer, None, -math.inf
+        demuxer, last, time = self._demuxer, 0.0, -math.inf
         for packet in chain(packets, [None]):
             heartbeat()
-            first = first or packet
+            last = packet.time if packet else last
             can_skip = packet and packet.time < needed_from and not demuxer.lacks_pts
             self._codec.skip_frame = "NONREF" if can_skip else "DEFAULT"
             try:
@@ -62,12 +62,12 @@ class Decoder:
                 if time > -math.inf:
                     demuxer.note_damage(time)
                 continue
-            for frame in frames:
+            for count, frame in enumerate(frames, start=1):
                 stamp = frame.dts if demuxer.lacks_pts else frame.best_effort_timestamp
-                if stamp is not None and stamp * self._tick > time:
-                    time = stamp * self._tick
-                else:
-                    time = max(time + demuxer.interval, first.time if first else 0)
+                # The frames that a decoder holds back to the end have no stamp, but are the last.
+                held_back = last - (len(frames) - count) * demuxer.interval
+                own = held_back if stamp is None else stamp * self._tick
+                time = own if own > time else time + demuxer.interval
                 yield time, frame
 
 

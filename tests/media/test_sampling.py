@@ -50,6 +50,7 @@ def source(tmp_path_factory):
         ("anchors-ignore-b-frames.mp4", "-g 60 -refs 1 -x264-params b-adapt=0"),
         ("anchors-need-b-frames.mp4", "-g 60 -refs 4 -x264-params b-adapt=0"),
         ("intra-refresh.mp4", "-x264-params keyint=60:intra-refresh=1:bframes=0:scenecut=0"),
+        ("open-groups.avi", "-c:v mpeg4 -q:v 3 -bf 2 -g 60 -frames:v 241"),
         ("mpeg2.mpg", "-c:v mpeg2video -q:v 3 -bf 2 -g 15"),
         ("av1.mkv", "-c:v libaom-av1 -cpu-used 8 -usage realtime -g 60"),
         ("h264.avi", "-c:v libx264 -g 60"),
