@@ -89,7 +89,10 @@ class FoundFile(NamedTuple):
 
 
 def media_type(name: str | Path) -> MediaType | None:
-    return _TYPES.get(os.path.splitext(name)[1].lower())
+    """By its ending."""
+    # A rescan asks this twice for every file, and `splitext` is three times as slow.
+    text = os.fspath(name)
+    return _TYPES.get(text[text.rfind(".") :].lower())
 
 
 def content_type(path: Path) -> MediaType | None:
