@@ -11,10 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import ExifTags, Image, IptcImagePlugin
 
+from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.records import Facts
 from subspace_gui.core.times import to_timestamp
-from subspace_gui.media.files import find_sidecars
+from subspace_gui.media.face_names import read_sidecar
+from subspace_gui.media.files import PICTURE_SUFFIXES, MediaType, find_sidecars, media_type
 from subspace_gui.media.rdf import Document, field
+from subspace_gui.media.sidecars import is_disposable
 
 # EXIF writes 2015:07:11 12:00:00, XMP 2015-07-11T12:00:00+02:00 or less of it, and IPTC 20150711.
 _DATE = re.compile(
@@ -31,7 +34,6 @@ _ORIENTATIONS = {
     (1, 0, 0, 1): 1, (-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4,
     (0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8,
 }  # fmt: skip
-_LARGEST_SIDECAR = 32_000_000
 
 
 class Sidecars(NamedTuple):
@@ -45,13 +47,23 @@ class Sidecars(NamedTuple):
 def read_sidecars(path: Path) -> Sidecars:
     fields: dict[str, str] = {}
     for sidecar in find_sidecars(path):
-        with suppress(OSError), sidecar.open("rb") as file:
-            fields = _xmp_fields(file.read(_LARGEST_SIDECAR)) | fields
+        with suppress(UnreadableMedia):
+            # One that Subspace exported only repeats what the photo said at the time.
+            if not is_disposable(sidecar) and not _is_for_a_photo_beside(path, sidecar):
+                fields = _xmp_fields(read_sidecar(sidecar)) | fields
     orientation = fields.get("Orientation")
     return Sidecars(
         _first_date(map(fields.get, _XMP_DATES)),
         int(orientation) if orientation and orientation in set("12345678") else None,
     )
+
+
+def _is_for_a_photo_beside(path: Path, sidecar: Path) -> bool:
+    """A Live Photo is a picture and a clip of one name, and `a.xmp` is about the picture."""
+    if media_type(path) != MediaType.VIDEO or sidecar.stem == path.name:
+        return False
+    endings = (*PICTURE_SUFFIXES, *map(str.upper, PICTURE_SUFFIXES))
+    return any(path.with_suffix(ending).is_file() for ending in endings)
 
 
 def photo_date(image: Image.Image, tags: Image.Exif) -> float | None:

@@ -139,6 +139,14 @@ def test_a_sidecar_turns_a_video(tmp_path):
     assert np.array_equal(first_frame(path), oriented(stored, 6))
 
 
+def test_a_live_photos_sidecar_does_not_turn_its_clip(tmp_path):
+    stored = first_frame(path := encode(tmp_path / "a.mp4", [still(0)]))
+    (tmp_path / "a.xmp").write_bytes(xmp_packet(Orientation=6))
+    assert np.array_equal(first_frame(path), oriented(stored, 6))
+    (tmp_path / "a.HEIC").touch()
+    assert np.array_equal(first_frame(path), stored)
+
+
 def test_interlaced_fields_are_blended(tmp_path):
     combed = np.zeros((96, 160, 3), np.uint8)
     combed[::2] = 200

@@ -351,3 +351,16 @@ def test_an_offline_photo_gets_no_sidecar_and_keeps_no_forgotten_name(
     with pytest.raises(SubspaceError, match="No face"):
         library.export_names(tmp_path / "out")
     assert sidecars_in(tmp_path) == {}
+
+
+def test_our_sidecar_does_not_hide_a_later_turn_or_date(library, photo, index, name):
+    own = """<t:Orientation xmlns:t="http://ns.adobe.com/tiff/1.0/">1</t:Orientation>
+    <xmp:CreateDate>2009-06-01T12:00:00</xmp:CreateDate>"""
+    write_party(photo, own)
+    index()
+    name(LEFT, "Ann")
+    library.export_names(photo.parent)
+    write_party(photo, own.replace("2009", "2010"), orientation=6)
+    index()
+    (record,) = (file.as_record() for file in library.files())
+    assert (record["width"], record["taken"][:4], record["people"]) == (900, "2010", ["Ann"])
