@@ -68,25 +68,17 @@ def _without_models(db: Database, root: Root, recipe: Recipe, cause: str) -> lis
 
 
 def due_jobs(db: Database, root: Root, recipes: list[Recipe]) -> Iterator[ReadJob]:
-    keys = {
-        type_: [(recipe, recipe.key(type_)) for recipe in recipes] for type_ in (*MediaType, None)
-    }
-    used = readings.recipes_used(db, root)
     with db.transaction():
         # Only a file that was moved here from another root can be in an index that this one lacks.
-        for file_id, index in used:
-            if index not in root.options.indexes:
-                pieces.remove_pieces(db, file_id, index)
-                readings.forget_readings(db, file_id, [index])
-    due = {}
-    for file_id, relative, is_identified in readings.readable_files(db, root):
-        wanted = keys[media_type(root.path.name if relative == "." else relative)]
-        own = [recipe for recipe, key in wanted if used.get((file_id, recipe.index_name)) != key]
-        if own or not is_identified:
-            due[file_id] = own
+        for file_id, index in readings.in_other_indexes(db, root):
+            pieces.remove_pieces(db, file_id, index)
+            readings.forget_readings(db, file_id, [index])
+    current = {f"{each.index_name} {each.key(type_)}" for each in recipes for type_ in MediaType}
+    due = readings.due_files(db, root, current, len(recipes))
     named = namings.named_boxes(db, root.id) if due else {}
     for file in files.with_ids(db, due):
-        yield _with_boxes(ReadJob(file, due[file.id]), named.get(file.id))
+        own = [recipe for recipe in recipes if recipe.index_name not in due[file.id]]
+        yield _with_boxes(ReadJob(file, own), named.get(file.id))
 
 
 def _with_boxes(job: ReadJob, boxes: list[np.ndarray] | None) -> ReadJob:

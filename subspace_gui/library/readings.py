@@ -1,7 +1,7 @@
 """How each file was last read for each index, and what went wrong."""
 
-import os
-from collections.abc import Iterable
+import json
+from collections.abc import Collection, Iterable
 
 from subspace_gui.core.records import Reading
 from subspace_gui.core.wording import printable
@@ -15,14 +15,13 @@ def indexes_read(db: Database, file_id: int) -> set[str]:
     return {index for (index,) in rows}
 
 
-def recipes_used(db: Database, root: Root) -> dict[tuple[int, str], str]:
-    """By file id and index."""
-    rows = db.execute(
-        "SELECT file_id, index_name, recipe FROM readings JOIN files ON files.id = file_id"
-        " WHERE root_id = ?",
-        (root.id,),
-    )
-    return {(file_id, index): recipe for file_id, index, recipe in rows}
+def in_other_indexes(db: Database, root: Root) -> list[tuple[int, str]]:
+    """The file id and index of each reading for an index that the root is not in."""
+    return db.execute(
+        "SELECT file_id, index_name FROM readings CROSS JOIN files ON files.id = file_id"
+        " WHERE index_name NOT IN (SELECT value FROM json_each(?)) AND root_id = ?",
+        (json.dumps(root.options.indexes), root.id),
+    ).fetchall()
 
 
 def has_unread(db: Database, root: Root, index: str) -> bool:
@@ -68,14 +67,20 @@ def count(db: Database) -> int:
     return db.execute("SELECT count(*) FROM readings").fetchone()[0]
 
 
-def readable_files(db: Database, root: Root) -> list[tuple[int, str, bool]]:
-    """The id and path of each online file, and False if its fingerprint is of an older format.
+def due_files(
+    db: Database, root: Root, current: Collection[str], wanted: int
+) -> dict[int, list[str]]:
+    """The online files with fewer than `wanted` current readings, or an older format's fingerprint.
 
-    A file whose facts are due must wait, since they say where its decisions have moved.
+    `current` holds an index's name and a recipe's key, with a space between. Each file's id comes
+    with the indexes for which it is up to date. A file whose facts are due must wait, since they
+    say where its decisions have moved.
     """
     rows = db.execute(
-        "SELECT id, path, length(fingerprint) IS NOT 16 FROM files"
-        " WHERE root_id = ? AND NOT offline AND dropped IS NULL AND facts_due IS NULL",
-        (root.id,),
+        "SELECT id, group_concat(index_name) FROM files LEFT JOIN readings ON file_id = id"
+        " AND index_name || ' ' || recipe IN (SELECT value FROM json_each(?))"
+        " WHERE root_id = ? AND NOT offline AND dropped IS NULL AND facts_due IS NULL"
+        " GROUP BY id HAVING count(index_name) < ? OR length(fingerprint) = 16",
+        (json.dumps(list(current)), root.id, wanted),
     )
-    return [(file_id, os.fsdecode(path), is_current) for file_id, path, is_current in rows]
+    return {file_id: indexes.split(",") if indexes else [] for file_id, indexes in rows}
