@@ -124,7 +124,7 @@ def make_sample(folder: Path) -> Task[Path]:
 @isolated
 def _write_clip(path: Path, rng: np.random.Generator) -> None:
     # Imported here so that FFmpeg is loaded only by a worker process.
-    import av
+    from subspace_gui.media.pyav import av
 
     unfinished = path.with_name(".unfinished.mp4")
     try:

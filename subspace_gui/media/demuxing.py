@@ -9,7 +9,6 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import av
 import numpy as np
 from av.container import InputContainer
 from av.stream import Discard, Disposition
@@ -18,6 +17,7 @@ from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import heartbeat
 from subspace_gui.media.files import check_readable, describe_os_error
 from subspace_gui.media.frames import ROUNDING
+from subspace_gui.media.pyav import av
 
 NO_VIDEO = "It holds no video that can be decoded."
 

@@ -2,6 +2,8 @@
 
 import shutil
 import socket
+import subprocess
+import sys
 
 import av
 import numpy as np
@@ -249,3 +251,14 @@ def test_a_playlist_that_poses_as_a_video_reaches_nothing(source, tmp_path, monk
                     Video(tmp_path / name)
         with pytest.raises(BlockingIOError):
             server.accept()
+
+
+def test_references_that_pyav_loses_do_not_end_a_process_that_has_qt():
+    """A built program's workers load Qt too. Pickling a class calls its hook on `import`."""
+    program = """
+import ctypes, os, pickle, PySide6.QtCore, subspace_gui.media.video
+for _ in range(100_000):
+    ctypes.pythonapi.Py_DecRef(ctypes.py_object(None))
+    pickle.dumps(os.stat_result)
+"""
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
