@@ -8,6 +8,7 @@ from subspace_gui.core.errors import SubspaceError
 from subspace_gui.library import files, labels, pictures, roots
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Dropped, KnownFile
+from subspace_gui.media.identity import COARSEST_SIDE
 
 
 def remove_path(db: Database, path: Path) -> int:
@@ -60,8 +61,8 @@ def remove_files(db: Database, found: list[KnownFile]) -> int:
     for table in ("face_decisions", "marks"):
         db.execute(f"DELETE FROM {table} WHERE picture_id NOT IN ({shown})")
     pictures.drop_unused(db)
-    hidden = f"SELECT id FROM pictures WHERE length(look) > 64 AND id NOT IN ({shown})"
-    for (picture_id,) in db.execute(hidden).fetchall():
+    hidden = f"SELECT id FROM pictures WHERE length(look) > ? AND id NOT IN ({shown})"
+    for (picture_id,) in db.execute(hidden, (COARSEST_SIDE**2,)).fetchall():
         pictures.coarsen(db, picture_id)
     labels.drop_unused(db)
     return sum(not file.dropped for file in found)
@@ -73,12 +74,11 @@ def readmit(db: Database, paths: Iterable[Path]) -> None:
     What was removed from inside a folder that is still in the library stays out.
     """
     removed = roots.removed_folders(db)
-    for path in paths:
-        is_out = any(map(path.is_relative_to, removed))
-        if is_out or path.is_file():
-            roots.set_removed(db, path, False)
-            found = files.removed_files(db)
-            files.delete(db, (file.id for file in found if file.path.is_relative_to(path)))
+    named = {path for path in paths if any(map(path.is_relative_to, removed)) or path.is_file()}
+    for path in named:
+        roots.set_removed(db, path, False)
+    found = files.removed_files(db) if named else []
+    files.delete(db, (file.id for file in found if named & {file.path, *file.path.parents}))
 
 
 def _at_or_below(db: Database, path: Path) -> tuple[Path, list[KnownFile]]:
