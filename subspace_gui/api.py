@@ -12,11 +12,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from subspace_gui.core.boxes import Box
-from subspace_gui.core.choices import FACES, FOLDER_LABELS, SCENES, check_choice
+from subspace_gui.core.choices import FACES, FOLDER_LABELS, MATCHER, SCENES, check_choice
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.isolation import cancelled_by, start_ahead
 from subspace_gui.core.progress import Checkpoint, Progress, Result, Task, finish
-from subspace_gui.duplicates.copies import Copy, find_duplicates
+from subspace_gui.duplicates.copies import Copy, export_duplicates, freeable_bytes
+from subspace_gui.duplicates.groups import find_duplicates
 from subspace_gui.evaluation import runner
 from subspace_gui.evaluation.arrays import in_memory
 from subspace_gui.evaluation.contenders import Own, sort_methods
@@ -64,6 +65,7 @@ from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import CodeCache
 from subspace_gui.library.items import Filter, Item
 from subspace_gui.library.opening import connect, is_library
+from subspace_gui.matching.matcher import Certainty
 from subspace_gui.media.files import (
     PICTURE_SUFFIXES,
     VIDEO_SUFFIXES,
@@ -79,9 +81,10 @@ from subspace_gui.people import decisions
 from subspace_gui.people.export import ExportReport, export_names
 from subspace_gui.people.learning import LearningReport, learn_names
 from subspace_gui.people.persons import STRICTNESS, Group, People, Person
-from subspace_gui.search import marking
+from subspace_gui.search import marking, proving
 from subspace_gui.search.listing import CopyReport, MediaFile, copy_files, list_files
 from subspace_gui.search.precision import Curve, Precision, measure_precision
+from subspace_gui.search.proving import Verdicts
 from subspace_gui.search.results import Hit, Results, SearchOptions, export_hits
 from subspace_gui.search.searcher import Comparison, Searcher
 
@@ -97,6 +100,7 @@ __all__ = [
     "content_type", "describer_named", "evaluate", "export_evaluation", "export_hits",
     "format_hyperparameters", "is_library", "make_sample", "media_type", "on_backdrop",
     "parse_hyperparameters", "query_for", "take_models_from", "user_folder", "walk",
+    "Certainty", "Verdicts", "export_duplicates", "freeable_bytes",
 ]  # fmt: skip
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -285,17 +289,30 @@ class Library:
         span: tuple[float, float] | None = None,
         time: float | None = None,
         box: Box | None = None,
+        prove: bool = True,
     ) -> Results:
-        """Search with a picture, a video, a folder of pictures or an `.npy` of vectors."""
+        """Search with a picture, a video, a folder of pictures or an `.npy` of vectors.
+
+        Without `prove`, no file is opened but the query, and the hits are only alike.
+        """
         query = path if isinstance(path, Query) else query_for([Path(path)], span, time, box)
         options = SearchOptions(top, ranking, only or Filter())
         with cancelled_by(checkpoint := self._checkpoint("Reading the query")):
             described = self._searcher.describe(query, index, checkpoint)
-        return self._searcher.search(described, options)
+        results = self._searcher.search(described, options)
+        return self.prove(results) if prove else results
+
+    def prove(self, results: Results, *, on_progress: OnProgress = None) -> Results:
+        """Give each hit its verdict, and put the same footage first, adding any that is missing."""
+        with cancelled_by(self._checkpoint(proving.STAGE)):
+            return self._run(proving.prove(self._searcher, results), on_progress)
 
     def warm_up(self) -> None:
-        start_ahead()
+        start_ahead(MATCHER)
         self._searcher.warm_up()
+
+    def warm_up_proof(self) -> None:
+        self._searcher.warm_up_proof()
 
     def compare(self, results: Results, hit: Hit) -> Comparison | None:
         return self._searcher.compare(results.matched, hit)
@@ -316,8 +333,8 @@ class Library:
         return face_boxes(self._db, picture)
 
     def duplicates(self, *, on_progress: OnProgress = None) -> list[list[Copy]]:
-        """Groups of photos, and of stretches of video, that show the same."""
-        return self._run(find_duplicates(self._db), on_progress)
+        """Groups of photos, and of stretches of video, that are proved to show the same."""
+        return self._run(find_duplicates(self._db, self._searcher.keypoints), on_progress)
 
     # People. Wherever a person is asked for, their name will do.
 

@@ -11,7 +11,7 @@ import click
 import subspace_gui
 from subspace_gui.cli import output
 from subspace_gui.cli.output import shown
-from subspace_gui.core.choices import DEFAULT_TOP, FACES, RANKINGS, SAMPLING, SCENES
+from subspace_gui.core.choices import DEFAULT_TOP, FACES, MATCHER, RANKINGS, SAMPLING, SCENES
 from subspace_gui.core.errors import LibraryError, SubspaceError
 from subspace_gui.core.exports import export_format
 from subspace_gui.core.progress import finish
@@ -154,6 +154,11 @@ def train_command(folder: Path, **options: Any) -> None:
     "--ranking", type=click.Choice(RANKINGS), help="[default: hamming with FSSH, otherwise refined]"
 )
 @click.option("--export", type=PATH_TYPE, metavar="FILE.csv|FILE.json", help="Also save the hits.")
+@click.option(
+    "--prove/--no-prove",
+    default=True,
+    help="Compare pixels, to tell the same footage from the alike.",
+)
 @json_option
 def query_command(
     folder: Path, queries: tuple[Path, ...], export: Path | None, as_json: bool, **options: Any
@@ -161,7 +166,7 @@ def query_command(
     """Search with pictures, videos, folders of pictures or .npy vectors."""
     from subspace_gui.core.isolation import start_ahead
 
-    start_ahead()  # It loads while this process does.
+    start_ahead(MATCHER)  # It loads while this process does.
     from subspace_gui.api import export_hits
 
     if export:
@@ -186,12 +191,19 @@ def query_command(
 
 @program.command("duplicates")
 @library_argument
+@click.option("--export", type=PATH_TYPE, metavar="FILE.csv|FILE.json", help="Also save the list.")
 @json_option
-def duplicates_command(folder: Path, as_json: bool) -> None:
-    """List copies and overlapping parts, in groups. Nothing is deleted."""
+def duplicates_command(folder: Path, export: Path | None, as_json: bool) -> None:
+    """List copies and shared parts that are proved, in groups. Nothing is deleted."""
+    from subspace_gui.api import export_duplicates
+
+    if export:
+        export_format(export, "Duplicates")
     with opened(folder) as library:
         groups = library.duplicates()
     output.print_duplicates(groups, as_json)
+    if export:
+        export_duplicates(export, groups)
 
 
 @program.command("sample")

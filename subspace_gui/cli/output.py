@@ -103,7 +103,7 @@ def print_results(query: Path, results: Results, as_json: bool) -> None:
     click.echo(f"{shown(query)}: {results.summary}")
     if results.good_match is False:
         click.echo(NO_GOOD_MATCH)
-    click.echo("rank  similarity  hamming        time  file")
+    click.echo("rank  similarity  hamming         time  same      file")
     for hit in results.hits:
         click.echo(_hit_line(hit))
 
@@ -117,13 +117,21 @@ def print_refusal(query: Path, error: Exception, as_json: bool) -> None:
 
 
 def print_duplicates(groups: list[list[Copy]], as_json: bool) -> None:
+    from subspace_gui.api import freeable_bytes
+
     if not as_json:
-        click.echo(f"{count_of(len(groups), 'group')} of copies.")
+        saving = f" {byte_size(size)} could be freed." if (size := freeable_bytes(*groups)) else ""
+        click.echo(f"{count_of(len(groups), 'group')} of copies.{saving}")
     for group in groups:
         if as_json:
-            click.echo(json.dumps({"copies": [copy.as_record() for copy in group]}))
-        else:
-            click.echo("\n" + "\n".join(f"{c.extent:38} {shown(c.path)}" for c in group))
+            copies = [copy.as_record() for copy in group]
+            click.echo(json.dumps({"copies": copies, "freeable_bytes": freeable_bytes(group)}))
+            continue
+        click.echo()
+        for copy in group:
+            facts = ", ".join(format_of(copy.item.facts)) if copy.item.facts else ""
+            click.echo(f"{copy.relation:28} {copy.extent:24} {shown(copy.path)}")
+            click.echo(f"{'':28} {byte_size(copy.item.bytes)}, {shown(facts)}")
 
 
 def print_files(files: list[MediaFile], as_json: bool) -> None:
@@ -159,12 +167,13 @@ def print_people(groups: list[Group], as_json: bool) -> None:
 
 
 def _hit_line(hit: Hit) -> str:
-    time = "" if hit.time is None else timecode(hit.time, tenths=True)
+    time = hit.timecode or ("" if hit.time is None else timecode(hit.time, tenths=True))
     hamming = "" if hit.hamming is None else hit.hamming
+    same = hit.certainty or ""
     row = "" if hit.row is None else f", row {hit.row}"
     labels = f"  [{', '.join(hit.labels)}]" if hit.labels else ""
     place = shown(f"{hit.path}{row}{labels}") + (" (offline)" if hit.offline else "")
-    return f"{hit.rank:4}  {hit.similarity:10.3f}  {hamming:>7}  {time:>10}  {place}"
+    return f"{hit.rank:4}  {hit.similarity:10.3f}  {hamming:>7}  {time:>11}  {same:8}  {place}"
 
 
 def _items(status: Status) -> str:

@@ -28,6 +28,12 @@ def clipped(box: np.ndarray) -> np.ndarray:
     return np.concatenate([low, high - low], dtype=np.float32)
 
 
+def within(box: Box, outer: Box) -> Box:
+    """A box on the part of a picture that `outer` cuts out, as a box on all of it."""
+    left, top, width, height = outer
+    return left + box[0] * width, top + box[1] * height, box[2] * width, box[3] * height
+
+
 def same_face(box: np.ndarray, others: np.ndarray) -> int | None:
     """The position of the one among `others` (n, 4) that is around the same face, if any is."""
     if not len(others):

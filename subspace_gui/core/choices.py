@@ -27,3 +27,7 @@ def load(reference: str, package: str) -> Any:
     """What "module:name" refers to. A registry holds these, so that listing it loads no NumPy."""
     module, name = reference.split(":")
     return getattr(import_module(module, package), name)
+
+
+MATCHER = "subspace_gui.matching.matcher"
+"""The module that a worker needs for a search, which it can load ahead of time."""

@@ -11,6 +11,7 @@ import platformdirs
 
 _APP_NAME = "Subspace"
 _LOG_BYTES = 2_000_000
+_CHUNK = 2**20
 
 
 def data_folder() -> Path:
@@ -54,6 +55,17 @@ def private_file(path: Path) -> Path:
         path.touch(0o600, exist_ok=False)
     make_private(path)
     return path
+
+
+def delete_mapped(path: Path) -> None:
+    try:
+        path.unlink()
+    except PermissionError:
+        # Windows keeps a file that a search has mapped, but lets it be overwritten.
+        with path.open("r+b") as file:
+            for _ in range(path.stat().st_size // _CHUNK):
+                file.write(bytes(_CHUNK))
+            file.write(bytes(path.stat().st_size % _CHUNK))
 
 
 class LogFile(RotatingFileHandler):

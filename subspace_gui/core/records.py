@@ -5,6 +5,11 @@ from enum import StrEnum
 
 import numpy as np
 
+KEYPOINT = np.dtype(
+    [("code", "u1", 10), *((name, "u1") for name in "x y size angle moment".split())]
+)
+"""One as it is stored. See docs/library-format.md."""
+
 
 class Kind(StrEnum):
     """What an item's subspace was made from."""
@@ -42,24 +47,13 @@ class Piece:
     """Labels that the file itself carries."""
     is_clear: bool = True
     """False for a face that is too small or obscured to be grouped automatically."""
+    keypoints: np.ndarray | None = None
+    """`KEYPOINT` records, for a piece of footage or a photo."""
 
     def __reduce__(self) -> tuple[type, tuple]:
         # Arriving from a worker through `__init__`, which is Python code, lets the window's
         # thread run between the pieces of a huge file.
         return Piece, tuple(vars(self).values())
-
-
-@dataclass(frozen=True)
-class StoredPieces:
-    """A batch of them, as columns. NaN stands for a time that a picture does not have."""
-
-    ids: np.ndarray
-    file_ids: np.ndarray
-    ends: np.ndarray
-    frame_counts: np.ndarray
-    vectors: np.ndarray
-    """A row for each frame, like `times`."""
-    times: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """What every describer can do, and a query as one of them sees it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,8 +14,6 @@ from subspace_gui.core.wording import BLANK
 from subspace_gui.media.pictures import THUMBNAIL_SIDE
 from subspace_gui.models.networks import Model
 
-Retouch = Callable[[np.ndarray], np.ndarray]
-
 
 class Describer(ABC):
     """Turns a picture, or a face cut out of one, into a unit vector.
@@ -29,10 +26,6 @@ class Describer(ABC):
     """A set's axes are weighted by singular value to this power; 0 weights them equally."""
     cut_cosine = 0.7
     """Consecutive frames that are less alike than this have a cut between them."""
-    good_match: float | None = None
-    """The similarity from which a hit is the same footage. None if it cannot tell."""
-    copy_cosine = 0.98
-    """Two pictures that are more alike than this are copies."""
     same_shot_cosine = 0.9995
     """From here on, two vectors are of one exposure, and not just of one subject."""
     same_class_similarity = np.inf
@@ -74,15 +67,13 @@ def make_ready(describer: Describer, may_download: bool) -> Task[None]:
 
 @dataclass(frozen=True)
 class Variant:
-    """The query as it is, or mirrored, or retouched."""
+    """The query as it is, or mirrored."""
 
     axes: np.ndarray
     """All of it as one subspace."""
     vectors: np.ndarray
     segments: tuple[np.ndarray, ...] = ()
     """An excerpt's segments' axes, which are compared with the library's segments."""
-    retouch: Retouch | None = None
-    """What was done to its pictures first, to undo an edit."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +82,9 @@ class Description:
 
     describer: Describer
     variants: tuple[Variant, ...]
-    pictures: tuple[np.ndarray, ...] = ()
-    """A still's or an excerpt's, to retouch."""
     times: np.ndarray | None = None
     """Only for an excerpt: seconds from its start."""
     duration: float = 0.0
-    is_retouched: bool = False
     portraits: tuple[bytes, ...] = ()
     """Thumbnails of the faces that it was made from."""
 

@@ -64,6 +64,8 @@ class Index(ABC):
     reads_sidecars = False
     is_in_every_picture = False
     """If so, a file that gives no piece is blank, and that is reported."""
+    has_footage = False
+    """Whether its items show whole pictures, of which the matcher can say if they are the same."""
     has_strangers = False
     """Whether an item without a label is likely to be of a class that has none."""
 

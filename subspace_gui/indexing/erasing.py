@@ -11,6 +11,7 @@ from subspace_gui.indexing.training import train_space
 from subspace_gui.library import retraining, rough_bases, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Encoder
+from subspace_gui.library.keypoint_index import write_shards
 
 SECONDS_FOR_READERS = 30.0
 
@@ -28,6 +29,7 @@ def erase(db: Database, delete: Callable[[], Result], *, retrain: bool) -> Task[
                 retraining.retire(db, space.id, keep_unsupervised=not retrain)
         db.wipe_if_due()
         rough_bases.delete_unused(db)
+        yield from write_shards(db)
         yield from assemble_sets(db, Encoder(db))
         if retrain:
             yield from retrain_after_removal(db)

@@ -19,7 +19,17 @@ from subspace_gui.indexing import versions
 from subspace_gui.indexing.edits import Succession
 from subspace_gui.indexing.read import ReadJob, read_job
 from subspace_gui.indexing.workers import Failure, run_in_workers
-from subspace_gui.library import files, forgotten, labels, namings, pieces, readings, roots, spaces
+from subspace_gui.library import (
+    files,
+    forgotten,
+    keypoint_index,
+    labels,
+    namings,
+    pieces,
+    readings,
+    roots,
+    spaces,
+)
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import Encoder
 from subspace_gui.library.roots import Root
@@ -129,6 +139,9 @@ def _read(db: Database, jobs: list[ReadJob], encoder: Encoder) -> Task[tuple[int
                     done += 1
                     bytes_done += job.file.size
                 encoder.encode_new_items()
+            # A search during a long import holds the keypoints that are in no shard in memory.
+            if keypoint_index.has_full_shard_waiting(db):
+                yield from keypoint_index.write_shards(db)
             share = (bytes_done + bytes_under_way) / total_bytes
             yield Progress("Reading", done, len(jobs), share=share)
     return files_read, again

@@ -14,6 +14,7 @@ from subspace_gui.indexes.registry import INDEXES
 from subspace_gui.indexing.erasing import retrain_after_removal
 from subspace_gui.indexing.facts import refresh_facts
 from subspace_gui.indexing.ghosts import drop_ghosts
+from subspace_gui.indexing.keypoints import add_missing_keypoints
 from subspace_gui.indexing.moved_roots import root_copied_to, root_that_moved_to, share_held
 from subspace_gui.indexing.scan import scan
 from subspace_gui.indexing.store import assemble_sets, due_jobs, plan_recipes, read_and_store
@@ -22,6 +23,7 @@ from subspace_gui.library import files, readings, removal, roots, spaces
 from subspace_gui.library.database import Database
 from subspace_gui.library.files import Problem
 from subspace_gui.library.hashers import Encoder
+from subspace_gui.library.keypoint_index import write_shards
 from subspace_gui.library.roots import OUTER_FOLDER_LABELS, Root, RootOptions
 from subspace_gui.media.files import content_type
 from subspace_gui.media.label_table import table_text
@@ -98,6 +100,8 @@ def index_media(db: Database, request: IndexRequest) -> Task[IndexReport]:
         if request.train:
             yield from retrain_after_removal(db)
             notes += yield from train_if_due(db)
+        yield from add_missing_keypoints(db)
+        yield from write_shards(db)
     return IndexReport(files_read, files.problems(db), notes)
 
 

@@ -157,20 +157,18 @@ def files_passing(db: Database, only: Filter) -> list[tuple[int, Path, int, Fact
     ]
 
 
-def neighbours(db: Database, item_ids: Iterable[int], reach: float) -> list[tuple[int, int, float]]:
-    """The file id, id and end of what plays within `reach` s of these items, in order of time."""
-    return db.execute(
-        "SELECT file_id, id, end FROM items WHERE id IN (SELECT near.id FROM json_each(?1)"
-        " CROSS JOIN items own ON own.id = value CROSS JOIN items near"
-        " ON near.file_id = own.file_id AND near.space_id = own.space_id"
-        " AND near.start BETWEEN own.start - ?2 AND own.end + ?2) ORDER BY file_id, start",
-        (id_list(item_ids), reach),
-    ).fetchall()
-
-
 def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int = 0) -> np.ndarray:
     """The sorted ids, above `after`, of the space's items that pass the filter."""
     return np.sort(_select_ids(db, space_id, only, after, ""))
+
+
+def piece_ids(db: Database, index: str, only: Filter) -> np.ndarray:
+    """Those of the index's items that pass the filter."""
+    (joined,) = db.execute(
+        "SELECT group_concat(pieces.id, ' ') FROM json_each(?) CROSS JOIN pieces ON item_id = value",
+        (id_list(item_ids_by_file(db, index, only)),),
+    ).fetchone()
+    return parse_ids(joined)
 
 
 def item_ids_by_file(db: Database, index: str, only: Filter) -> np.ndarray:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from subspace_gui.core.records import DescriberId, Kind, Piece
+from subspace_gui.library import keypoints
 from subspace_gui.library.blobs import (
     id_list,
     pack_boxes,
@@ -53,6 +54,8 @@ def add_piece(db: Database, file_id: int, space_id: int, piece: Piece) -> None:
     )
     if piece.thumbnail:
         db.execute("INSERT INTO thumbnails VALUES (?, ?)", (piece_id, piece.thumbnail))
+    if piece.keypoints is not None:
+        keypoints.add(db, piece_id, piece.keypoints)
     if piece.axes is not None:
         add_item(db, [piece_id], piece_id, len(piece.vectors), piece.axes)
 
@@ -74,6 +77,7 @@ def copy_pieces(db: Database, source_id: int, file_id: int) -> None:
         for table, values in (("frames", "times, boxes, vectors"), ("thumbnails", "image")):
             copy = f"INSERT INTO {table} SELECT ?, {values} FROM {table} WHERE piece_id = ?"
             db.execute(copy, (new_id, old_id))
+        keypoints.copy(db, old_id, new_id)
         if kind not in (Kind.PICTURE_SET, Kind.CLIP):
             add_item(db, [new_id], new_id, frame_count, unpack_vectors([axes], n_features))
 
@@ -155,6 +159,16 @@ def loose_sets(db: Database) -> list[LooseSet]:
         if key in incomplete:
             groups[key, gone_since if (key, gone_since) in swapped_out else None].append(piece_id)
     return [LooseSet(key[0], ids) for (key, _), ids in groups.items()]
+
+
+def piece_at(db: Database, file_id: int, space_id: int, time: float) -> list[int]:
+    """The id of the one that plays then, or else of the nearest. Empty if the file has none."""
+    rows = db.execute(
+        "SELECT id FROM pieces WHERE file_id = ?1 AND space_id = ?2"
+        " ORDER BY max(start - ?3 - 0.002, ?3 + 0.002 - end) LIMIT 1",
+        (file_id, space_id, time),
+    )
+    return [piece_id for (piece_id,) in rows]
 
 
 def thumbnail(db: Database, piece_id: int) -> bytes | None:

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from subspace_gui.core.folders import private_file
+from subspace_gui.core.folders import delete_mapped, private_file
 from subspace_gui.core.rows import quantise, rows_in, starts_of
 from subspace_gui.core.subspace import Subspaces
 from subspace_gui.core.threads import in_halves
@@ -110,8 +110,4 @@ def delete_unused(db: Database) -> None:
     used = {_NAME.format(token) for (token,) in db.execute("SELECT bases_token FROM hashers")}
     for path in db.folder.glob(_NAME.format("*")):
         if path.name not in used:
-            try:
-                path.unlink()
-            except PermissionError:
-                # Windows keeps a file that a search has mapped, but lets it be overwritten.
-                np.memmap(path, np.uint8, "r+")[:] = 0
+            delete_mapped(path)

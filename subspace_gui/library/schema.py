@@ -348,7 +348,46 @@ DELETE FROM readings WHERE index_name = 'faces' AND file_id IN (
 );
 
 -- Format 2 refused some good files, found others blank, and blamed files for its own bugs.
-DELETE FROM readings WHERE file_id IN (SELECT id FROM files WHERE problem IS NOT NULL)
+DELETE FROM readings WHERE file_id IN (SELECT id FROM files WHERE problem IS NOT NULL);
+
+CREATE TABLE keypoints (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    piece_id INTEGER NOT NULL REFERENCES pieces ON DELETE CASCADE,
+    records BLOB NOT NULL
+);
+CREATE INDEX keypoints_by_piece ON keypoints (piece_id);
+
+CREATE TABLE keypoint_shards (
+    first_row INTEGER PRIMARY KEY,
+    last_row INTEGER NOT NULL,
+    token INTEGER NOT NULL,
+    is_stale INTEGER NOT NULL
+);
+CREATE TRIGGER keypoints_removed AFTER DELETE ON keypoints BEGIN
+    UPDATE keypoint_shards SET is_stale = 1
+    WHERE old.id BETWEEN first_row AND last_row AND NOT is_stale;
+END;
+
+CREATE TABLE keypoints_due (
+    piece_id INTEGER PRIMARY KEY REFERENCES pieces ON DELETE CASCADE,
+    has_stand_in INTEGER NOT NULL
+);
+INSERT INTO keypoints_due SELECT id, 0 FROM pieces
+WHERE array_row IS NULL AND space_id IN (SELECT id FROM spaces WHERE index_name = 'scenes');
+
+CREATE TABLE examined (piece_id INTEGER PRIMARY KEY REFERENCES pieces ON DELETE CASCADE);
+CREATE TABLE verdicts (
+    first INTEGER NOT NULL REFERENCES pieces ON DELETE CASCADE,
+    second INTEGER NOT NULL REFERENCES pieces ON DELETE CASCADE,
+    by_stored_pictures INTEGER NOT NULL,
+    overlaps TEXT NOT NULL,
+    PRIMARY KEY (first, second)
+) WITHOUT ROWID;
+CREATE INDEX verdicts_by_second ON verdicts (second);
+-- Copies that were linked only through a file that has gone must be compared with each other.
+CREATE TRIGGER verdict_removed AFTER DELETE ON verdicts BEGIN
+    DELETE FROM examined WHERE piece_id IN (old.first, old.second);
+END
 """
 
 # A label on a whole file is about its prominent pieces; any other is about one piece. What the

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subspace_gui.core.records import StoredPieces
 from subspace_gui.core.subspace import Subspaces
 from subspace_gui.library import blobs
 from subspace_gui.library.database import Database
@@ -75,20 +74,6 @@ def piece_vectors(
     query = "SELECT vectors FROM json_each(?) CROSS JOIN frames ON piece_id = value"
     packed = [blob for (blob,) in db.execute(query, (blobs.id_list(piece_ids),))]
     return blobs.unpack_vectors(packed, n_features), blobs.vector_counts(packed, n_features)
-
-
-def media_pieces(db: Database, space_id: int, n_features: int) -> Iterator[StoredPieces]:
-    """Those of photos and videos. A file's come together, in order of time."""
-    cursor = db.execute(
-        "SELECT file_id, piece_id, times, vectors, end FROM pieces CROSS JOIN frames"
-        " ON piece_id = pieces.id WHERE space_id = ? AND array_row IS NULL ORDER BY pieces.id",
-        (space_id,),
-    )
-    while rows := cursor.fetchmany(_PIECES_AT_ONCE):
-        file_ids, ids, times, packed, ends = zip(*rows, strict=True)
-        counts = blobs.vector_counts(packed, n_features)
-        facts = np.array(ids), np.array(file_ids), np.array(ends, float), counts
-        yield StoredPieces(*facts, blobs.unpack_vectors(packed, n_features), _times(times, counts))
 
 
 def _times(packed: Iterable[bytes | None], counts: np.ndarray) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Aligning two pieces of footage in space and in time."""
+"""Is it the same footage, where, and at which frame? Keypoints propose, and pixels prove."""

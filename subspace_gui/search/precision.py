@@ -44,7 +44,9 @@ class Precision:
 
 
 def measure_precision(searcher: Searcher, results: Results) -> Precision:
-    marked = marks_on(searcher.db, results)
+    marked, listed = marks_on(searcher.db, results), results.hits
+    # The curves are about codes and subspaces, so they leave out what comparing pixels has done.
+    results = replace(results, hits=results.alike or listed)
     ids, distances = searcher.all_distances(results.matched, results.options.only)
     # While only a part of the index has codes, they cannot rank it.
     has_codes = all(hit.hamming is not None for hit in results.hits) and len(ids) > 0
@@ -69,7 +71,7 @@ def measure_precision(searcher: Searcher, results: Results) -> Precision:
     elif marked:
         judged_by = f"your {count_of(len(marked), 'mark')}"
         right = {item_id for item_id, is_right in marked.items() if is_right}
-        hits = [hit for hit in results.hits if hit.item.id in marked]
+        hits = [hit for hit in listed if hit.item.id in marked]
         hits.sort(key=lambda hit: -hit.similarity)
         is_right = np.isin(_ids(hits), list(right))
         by_similarity = _listed(is_right, len(right))

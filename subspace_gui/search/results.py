@@ -5,20 +5,25 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from subspace_gui.core import wording
+from subspace_gui.core.boxes import Box
 from subspace_gui.core.choices import DEFAULT_TOP, RANKINGS, check_choice
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.exports import export_format, write_csv, write_file
+from subspace_gui.core.records import Kind
+from subspace_gui.core.times import timecode_after
 from subspace_gui.core.wording import count_of, full_timecode
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.indexes.describer import Description
 from subspace_gui.indexes.index import Index
-from subspace_gui.indexes.queries import ItemQuery, Query
+from subspace_gui.indexes.queries import ClipQuery, ItemQuery, PictureQuery, Query
 from subspace_gui.library.items import Filter, Item
+from subspace_gui.matching.matcher import Certainty, Match
 
 _TIMES = ("time", "start", "end")
 _COLUMNS = (
     "query", "rank", "path", *(f"{name}_timecode" for name in _TIMES), *_TIMES,
-    "similarity", "hamming", "labels", "row",
+    "similarity", "hamming", "labels", "row", "same", "certainty", "frame", "timecode",
 )  # fmt: skip
 
 
@@ -62,10 +67,39 @@ class Hit:
     rank: int = 0
     merged: tuple[int, ...] = ()
     """The ids of the neighbouring segments that this hit stands for too."""
-    variant: int = 0
-    """Which of the query's variants matched."""
     box: tuple[float, ...] | None = None
     """Where the face is at `time`: left, top, width and height, as fractions of the picture."""
+    same: bool | None = None
+    """Whether it is the same footage. None where that cannot be checked, or has not been yet."""
+    match: Match | None = None
+    """What comparing pixels found, if it is or may be the same."""
+
+    @property
+    def certainty(self) -> Certainty | None:
+        return self.match.certainty if self.match else None
+
+    @property
+    def frame(self) -> int | None:
+        """The number of the frame at `time`, counted from 0."""
+        return self.match.frame if self.match else None
+
+    @property
+    def timecode(self) -> str | None:
+        """That of `frame`, counted from the file's own start timecode, or else from zero."""
+        facts = self.item.facts
+        if self.frame is None or not facts or not facts.frame_rate:
+            return None
+        return timecode_after(facts.timecode or "00:00:00:00", self.frame, facts.frame_rate)
+
+    @property
+    def moment(self) -> str:
+        """For people: the timecode of a frame that is proved, and otherwise the rough time."""
+        return self.timecode or ("" if self.time is None else wording.timecode(self.time))
+
+    @property
+    def region(self) -> Box | None:
+        """Where the source lies in the query: left, top, width and height, as fractions."""
+        return self.match.region if self.match else None
 
     @property
     def path(self) -> Path:
@@ -101,6 +135,11 @@ class Hit:
             "row": self.row,
             "box": self.box and [round(part, 5) for part in self.box],
             "offline": self.offline,
+            "same": self.same,
+            "certainty": self.certainty,
+            "frame": self.frame,
+            "timecode": self.timecode,
+            "region": self.region and [round(part, 4) for part in self.region],
         }
 
 
@@ -111,12 +150,32 @@ class Results:
     ranking: str
     """The one that was used: `exact` while there is no hasher."""
     hasher: TrainingSettings | None
-    good_match: bool | None
-    """Whether any hit is the same footage or photo. None where there is no such thing to tell."""
     options: SearchOptions
     asked: DescribedQuery
     matched: DescribedQuery
-    """As it was finally asked, which may be retouched."""
+    """As it was finally asked, which may be of another hasher."""
+    is_checked: bool = False
+    """Whether every hit has its verdict."""
+    alike: list[Hit] | None = None
+    """Once verdicts have changed `hits`: those that codes and subspaces alone gave."""
+
+    @property
+    def can_be_proved(self) -> bool:
+        """Whether the query is one picture or one stretch of footage, in an index of such."""
+        match query := self.asked.query:
+            case ItemQuery(item):
+                is_footage = item.kind in (Kind.PHOTO, Kind.SEGMENT) and not item.offline
+            case _:
+                is_footage = isinstance(query, PictureQuery | ClipQuery)
+        has_pictures = any(hit.item.kind != Kind.ROWS for hit in self.hits)
+        return is_footage and has_pictures and self.asked.index.has_footage
+
+    @property
+    def good_match(self) -> bool | None:
+        """Whether any hit is the same footage or photo. None where that cannot be told."""
+        if any(hit.same for hit in self.hits):
+            return True
+        return False if self.is_checked and not any(hit.match for hit in self.hits) else None
 
     @property
     def summary(self) -> str:

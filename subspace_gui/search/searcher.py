@@ -5,30 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from subspace_gui.core.choices import SCENES
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import Checkpoint
-from subspace_gui.core.records import Kind
 from subspace_gui.core.subspace import Subspaces, principal_angles, similarities
 from subspace_gui.hashing import hamming
 from subspace_gui.hashing.hasher import pack
 from subspace_gui.indexes.describer import Description, Variant
 from subspace_gui.indexes.index import Index, choose_index, describer_for
 from subspace_gui.indexes.queries import ItemQuery, Query, VectorsQuery
-from subspace_gui.library import hashers, items, labels, spaces, vectors
+from subspace_gui.library import hashers, items, labels, pieces, spaces, vectors
 from subspace_gui.library.database import Database
 from subspace_gui.library.hashers import CodeCache, Codes
 from subspace_gui.library.items import Filter
+from subspace_gui.library.keypoint_index import KeypointIndex
 from subspace_gui.library.spaces import Space
-from subspace_gui.matching.retouching import retouched, with_every_retouch
 from subspace_gui.media.arrays import read_vectors
 from subspace_gui.search.candidates import candidates, compare, finalists
 from subspace_gui.search.moments import locate
 from subspace_gui.search.results import DescribedQuery, Hit, Results, SearchOptions
-
-# A query that matches this well as it is has not been edited.
-_AS_IT_IS = 0.93
-# Retouching flatters any still a little; its hits are shown only if they gain more than that.
-_WORTH_RETOUCHING = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,7 @@ class Searcher:
 
     def __init__(self, db: Database, codes: CodeCache) -> None:
         self.db, self._cache = db, codes
+        self.keypoints = KeypointIndex()
         self._last: tuple[object, DescribedQuery] | None = None
 
     def warm_up(self) -> None:
@@ -58,6 +54,12 @@ class Searcher:
                     candidates(self.db, space, codes, margins, ranking, Filter(), top=1)
                     if codes.rough:
                         codes.rough.touch()
+
+    def warm_up_proof(self) -> None:
+        with self.db.snapshot():
+            self.keypoints.refresh(self.db)
+            for space in spaces.filled_spaces(self.db, SCENES):
+                self._codes(space, is_stranger=False)
 
     def describe(
         self, query: Query, index_name: str | None, checkpoint: Checkpoint
@@ -109,8 +111,6 @@ class Searcher:
             results = self._search(query, options)
             if names and options.ranking is None:
                 results = self._by_name_if_sure(results, names, options)
-            if results.good_match is not None and _best(results) < _AS_IT_IS:
-                results = self._search_retouched(results, options)
         return replace(results, asked=query, milliseconds=1000 * (time.perf_counter() - began))
 
     def compare(self, query: DescribedQuery, hit: Hit) -> Comparison | None:
@@ -133,6 +133,20 @@ class Searcher:
                     count = codes.stored.settings.bits
                     bits = np.unpackbits(np.stack([nearest, code]), axis=1, count=count)
                     return Comparison(angles, *bits)
+        return None
+
+    def hit_at(self, query: DescribedQuery, file_id: int, time: float) -> Hit | None:
+        """For a place that the codes did not propose. None if it is gone."""
+        for space, codes in self._spaces(query):
+            for item in items.items_at(self.db, pieces.piece_at(self.db, file_id, space.id, time)):
+                subspaces, ids = self._subspaces(query, space), np.array([item.id])
+                similarity = float(compare(self.db, space, None, subspaces, ids, 1).max())
+                found = [Hit(item, similarity, item.start, item.end)]
+                (hit,) = locate(self.db, space, query.descriptions[space.id], found)
+                if codes:
+                    distance = hamming.distances(codes.hasher.encode(subspaces), codes.of(ids))
+                    hit = replace(hit, hamming=int(distance[0]))
+                return replace(hit, item=item, merged=())
         return None
 
     def all_distances(self, query: DescribedQuery, only: Filter) -> tuple[np.ndarray, np.ndarray]:
@@ -187,31 +201,6 @@ class Searcher:
         by_name = self._search(replace(plain.matched, is_stranger=False), options)
         return by_name if by_name.hits and by_name.hits[0].label == best.label else plain
 
-    def _search_retouched(self, plain: Results, options: SearchOptions) -> Results:
-        """The query may be cropped, captioned or filmed off a screen."""
-        query = plain.matched
-        descriptions = {
-            space: with_every_retouch(description)
-            for space, description in query.descriptions.items()
-        }
-        results = self._search(replace(query, descriptions=descriptions), options)
-        is_excerpt = any(description.is_excerpt for description in descriptions.values())
-        if results.hits and is_excerpt:
-            hit = max(results.hits, key=lambda hit: hit.similarity)
-            if (retouch := descriptions[hit.item.space_id].variants[hit.variant].retouch) is None:
-                return plain
-            descriptions = {
-                space: retouched(description, [retouch])
-                for space, description in query.descriptions.items()
-            }
-            results = self._search(replace(query, descriptions=descriptions), options)
-        gain = _best(results) - _best(plain)
-        return (
-            results
-            if gain > (0 if results.good_match or is_excerpt else _WORTH_RETOUCHING)
-            else plain
-        )
-
     def _search(self, query: DescribedQuery, options: SearchOptions) -> Results:
         searched = self._spaces(query)
         main = searched[0][1] if searched else None
@@ -230,9 +219,7 @@ class Searcher:
             for rank, hit in enumerate(hits[: options.top], start=1)
         ]
         hasher = main.stored.settings if main else None
-        return Results(
-            hits, 0.0, ranking, hasher, _has_good_match(query, hits), options, query, query
-        )
+        return Results(hits, 0.0, ranking, hasher, options, query, query)
 
     def _search_space(
         self,
@@ -271,19 +258,3 @@ class Searcher:
 def _usual_ranking(codes: Codes | None) -> str:
     """Re-ranking would undo what a supervised hasher has learned from the labels."""
     return "hamming" if codes and codes.hasher.supervised else "refined"
-
-
-def _best(results: Results) -> float:
-    return max((hit.similarity for hit in results.hits), default=0.0)
-
-
-def _has_good_match(query: DescribedQuery, hits: list[Hit]) -> bool | None:
-    """Only a still, or an excerpt against segments, is scored on a scale that says."""
-    verdicts = [
-        hit.similarity >= description.describer.good_match
-        for hit in hits
-        if (description := query.descriptions[hit.item.space_id]).pictures
-        and description.describer.good_match is not None
-        and (description.is_still or hit.item.kind in (Kind.SEGMENT, Kind.PHOTO))
-    ]
-    return any(verdicts) if verdicts else None

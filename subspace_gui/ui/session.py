@@ -58,6 +58,8 @@ class Session(QObject):
         # Separate workers, so that neither indexing nor a slow search holds the thumbnails up.
         self.writer = Worker(folder, self)
         self.searcher = Worker(folder, self, interrupts_sql=True)
+        self.prover = Worker(folder, self, interrupts_sql=True)
+        """For the verdicts on a query's hits, which takes decoding them."""
         self.measurer = Worker(folder, self, interrupts_sql=True)
         """For a query's marks and its precision, which can take an exact search."""
         self.browser = Worker(folder, self, interrupts_sql=True)
@@ -177,6 +179,7 @@ class Session(QObject):
         self.refresh()
         for worker in (self.searcher, self.measurer):
             worker.submit(Job(Library.warm_up))
+        self.prover.submit(Job(Library.warm_up_proof))
         self.ended.emit(message)
 
     def _take_status(self, status: Status) -> None:

@@ -11,11 +11,9 @@ from subspace_gui.indexes.scenes.gradients import N_ORIENTATIONS, orientation_ma
 from subspace_gui.media.pictures import is_flat, trim_bars
 
 _SIDE = 64
-CELLS = 16
+_CELLS = 16
 _EDGE_CELLS = 4
 _BINS = 7
-LAYOUT, COLOURS = slice(CELLS**2), slice(-_BINS * (_BINS + 1), -_BINS)
-"""Where those parts are in a vector."""
 # Each part's share of a cosine. Layout pins a copy down, edges carry shape, and colours and
 # tones survive cropping.
 _SHARES = {"layout": 0.15, "edges": 0.57, "colours": 0.25, "tones": 0.03}
@@ -27,7 +25,7 @@ _CHROMA_LEVELS = np.clip(np.round(_stretched), 0, 32).astype(np.uint8)
 
 
 def _mirror_order() -> np.ndarray:
-    layout = np.arange(CELLS**2).reshape(CELLS, CELLS)
+    layout = np.arange(_CELLS**2).reshape(_CELLS, _CELLS)
     edges = layout.size + np.arange(_EDGE_CELLS**2 * N_ORIENTATIONS)
     edges = edges.reshape(_EDGE_CELLS, _EDGE_CELLS, -1)[:, ::-1, -np.arange(N_ORIENTATIONS)]
     histograms = layout.size + edges.size + np.arange(_BINS**2 + _BINS)
@@ -40,13 +38,12 @@ _MIRROR_ORDER = _mirror_order()
 class SceneBuiltin(Describer):
     id = DescriberId(SCENES, "builtin", 1, 440)
     set_weight_power = 0.0
-    good_match = 0.8
 
     def describe(self, picture: np.ndarray) -> np.ndarray:
         small = cv2.resize(trim_bars(picture), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
         ycrcb = cv2.cvtColor(small, cv2.COLOR_BGR2YCrCb)
         grey = ycrcb[..., 0].astype(np.float32)
-        layout = cv2.resize(grey, (CELLS, CELLS), interpolation=cv2.INTER_AREA)
+        layout = cv2.resize(grey, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
         if is_flat(layout):
             return np.zeros(self.id.n_features, np.float32)
         edges = orientation_maps(grey, _EDGE_CELLS, signed=False)

@@ -1,4 +1,4 @@
-"""A scene describer for similar content, and for footage filmed off a screen."""
+"""A scene describer for similar content."""
 
 from functools import cache
 from pathlib import Path
@@ -43,8 +43,6 @@ def network_input(picture: np.ndarray, side: int = SIDE) -> np.ndarray:
 class Dinov2(Describer):
     id = DescriberId(SCENES, "dinov2", 2, 384)
     cut_cosine = 0.5
-    good_match = 0.55
-    copy_cosine = 0.93
     models = (WEIGHTS,)
     _side_for_tiny = _SIDE_FOR_TINY
 

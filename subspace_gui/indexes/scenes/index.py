@@ -11,11 +11,12 @@ from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.progress import Checkpoint
 from subspace_gui.core.records import DescriberId, Kind, Piece, Reading
 from subspace_gui.core.wording import BLANK
-from subspace_gui.indexes.describer import Describer, Description, Retouch, Variant
+from subspace_gui.indexes.describer import Describer, Description, Variant
 from subspace_gui.indexes.index import Index, Recipe
 from subspace_gui.indexes.queries import ClipQuery, PictureQuery, Query, SetQuery
 from subspace_gui.indexes.scenes.arrays import GivenVectors, read_array
 from subspace_gui.indexes.scenes.dinov2 import FirstDinov2
+from subspace_gui.indexes.scenes.segment_keypoints import photo_keypoints
 from subspace_gui.indexes.scenes.segments import LONGEST_SEGMENT, CutFinder, Segmenter, segment_axes
 from subspace_gui.library.database import Database
 from subspace_gui.library.spaces import Space
@@ -24,10 +25,6 @@ from subspace_gui.media.pictures import THUMBNAIL_SIDE, Photo, crop, shrink, thu
 
 # A part of a picture needs more of the original's detail than the whole does.
 _SIDE_FOR_A_PART = 2048
-QUERY_SIDE = 2 * THUMBNAIL_SIDE
-"""A screen that fills a quarter of a query this large still has an indexed frame's detail."""
-
-
 # A header can understate a video's length, so the frames are thinned out as they come.
 _MOST_FRAMES = 600
 
@@ -35,6 +32,7 @@ _MOST_FRAMES = 600
 class Scenes(Index):
     name = SCENES
     is_in_every_picture = True
+    has_footage = True
 
     def describer_for(self, stored: DescriberId) -> Describer:
         if stored.name == GivenVectors.name:
@@ -46,8 +44,8 @@ class Scenes(Index):
 
     def read_photo(self, path: Path, photo: Photo, recipe: Recipe) -> Reading:
         vector = recipe.describer.describe(small := shrink(photo.picture, THUMBNAIL_SIDE))
-        found = [Piece(Kind.PHOTO, vector[None], thumbnail(small))] if vector.any() else []
-        return Reading({recipe.describer.id: found})
+        piece = Piece(Kind.PHOTO, vector[None], thumbnail(small), keypoints=photo_keypoints(small))
+        return Reading({recipe.describer.id: [piece] if vector.any() else []})
 
     def read_array(self, path: Path, recipe: Recipe) -> Reading:
         return read_array(path, recipe.describer_name)
@@ -57,65 +55,56 @@ class Scenes(Index):
     ) -> Description:
         describer = self.describer_for(space.describer)
         if isinstance(query, SetQuery):
-            photos = query.photos(QUERY_SIDE, checkpoint)
+            photos = query.photos(THUMBNAIL_SIDE, checkpoint)
             return describe_pictures((photo.picture for _, photo in photos), describer)
         if isinstance(query, ClipQuery):
-            return describe_clip(query.frames(QUERY_SIDE, checkpoint), describer)
+            side = 2 * THUMBNAIL_SIDE if query.box else THUMBNAIL_SIDE
+            return describe_clip(query.frames(side, checkpoint), describer)
         assert isinstance(query, PictureQuery)
-        picture = query.whole_picture(_SIDE_FOR_A_PART if query.box else QUERY_SIDE)
+        picture = query.whole_picture(_SIDE_FOR_A_PART if query.box else THUMBNAIL_SIDE)
         return describe_pictures([crop(picture, query.box)], describer)
 
 
 def describe_pictures(pictures: Iterable[np.ndarray], describer: Describer) -> Description:
     """One picture or a set."""
-    vectors = []
-    for picture in pictures:
-        vectors.append(describe_small(describer, small := shrink(picture, QUERY_SIDE)))
+    vectors = [_describe_small(describer, picture) for picture in pictures]
     description = Description.of_vectors(
         describer, np.reshape(vectors, (-1, describer.id.n_features))
     )
     if len(vectors) > 1:
         return description
-    return Description(
-        describer, variants_of(describer, description.variants[0].vectors, None), (small,)
-    )
+    return Description(describer, _variants(describer, description.variants[0].vectors, None))
 
 
 def describe_clip(frames: Iterable[Frame], describer: Describer) -> Description:
     """An excerpt."""
-    kept: list[tuple[np.ndarray, np.ndarray, float]] = []
+    kept: list[tuple[np.ndarray, float]] = []
     start, end, least_gap = np.inf, 0.0, 0.0
     for frame in frames:
         start, end = min(start, frame.time), frame.time
-        if kept and frame.time - start - kept[-1][2] < least_gap:
+        if kept and frame.time - start - kept[-1][1] < least_gap:
             continue
-        if (vector := describe_small(describer, frame.picture)).any():
-            kept.append((frame.picture, vector, frame.time - start))
+        if (vector := _describe_small(describer, frame.picture)).any():
+            kept.append((vector, frame.time - start))
         if len(kept) > _MOST_FRAMES:
             kept, least_gap = kept[::2], 2 * (end - start) / _MOST_FRAMES
     if not kept:
         raise UnreadableMedia(BLANK)
-    pictures, vectors, times = zip(*kept, strict=True)
-    views = variants_of(describer, np.array(vectors), np.array(times))
-    return Description(describer, views, tuple(pictures), np.array(times), end - start)
+    vectors, times = map(np.array, zip(*kept, strict=True))
+    return Description(describer, _variants(describer, vectors, times), times, end - start)
 
 
-def describe_small(describer: Describer, picture: np.ndarray) -> np.ndarray:
+def _describe_small(describer: Describer, picture: np.ndarray) -> np.ndarray:
     return describer.describe(shrink(picture, THUMBNAIL_SIDE))
 
 
-def variants_of(
-    describer: Describer,
-    vectors: np.ndarray,
-    times: np.ndarray | None,
-    retouch: Retouch | None = None,
+def _variants(
+    describer: Describer, vectors: np.ndarray, times: np.ndarray | None
 ) -> tuple[Variant, ...]:
     """The frames as they are, and mirrored if that makes a difference."""
     runs = [] if times is None else _runs(describer, vectors, times)
     return tuple(
-        Variant(
-            describer.set_axes(side), side, tuple(segment_axes(side[run]) for run in runs), retouch
-        )
+        Variant(describer.set_axes(side), side, tuple(segment_axes(side[run]) for run in runs))
         for side in (vectors, describer.mirrored(vectors))
         if side is not None
     )

@@ -8,6 +8,7 @@ import numpy as np
 from subspace_gui.core.records import Kind, Piece
 from subspace_gui.core.subspace import fit_subspace
 from subspace_gui.indexes.describer import Describer
+from subspace_gui.indexes.scenes.segment_keypoints import segment_keypoints
 from subspace_gui.media.frames import Frame
 from subspace_gui.media.pictures import THUMBNAIL_SIDE, compact_thumbnail, shrink
 
@@ -93,6 +94,7 @@ class Segmenter:
                 start=self._frames[0].time,
                 end=end,
                 shot=self._shot,
+                keypoints=segment_keypoints(self._frames, self._frames[0].time, end),
             )
         )
         self._frames, self._vectors = [], []

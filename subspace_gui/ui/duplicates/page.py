@@ -6,16 +6,20 @@ from PySide6.QtCore import QModelIndex, QObject, QPersistentModelIndex, QStringL
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListView, QWidget
 
+from subspace_gui import api
 from subspace_gui.api import Copy, ItemQuery, Library
+from subspace_gui.core.exports import TABLE_FORMATS
 from subspace_gui.core.progress import Progress
-from subspace_gui.core.wording import count_of, printable, timecode
+from subspace_gui.core.wording import byte_size, count_of, printable, timecode
+from subspace_gui.ui.duplicates.copy_table import CopyTable, place_of
 from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.session import Session
-from subspace_gui.ui.widgets.controls import EmptyState, label
-from subspace_gui.ui.widgets.layout import GAP, Card, column, holder, row, stack
+from subspace_gui.ui.widgets.commands import action, tool_button
+from subspace_gui.ui.widgets.controls import ElidedLabel, EmptyState, label
+from subspace_gui.ui.widgets.desktop import choose_save_path
+from subspace_gui.ui.widgets.layout import GAP, STRETCH, Card, column, holder, row, stack
 from subspace_gui.ui.widgets.side_by_side import Side, SideBySide
-from subspace_gui.ui.widgets.tile_grid import TileGrid
-from subspace_gui.ui.widgets.tile_models import ListedTiles, Thumbnails, Tile
+from subspace_gui.ui.widgets.tile_models import Thumbnails
 
 
 class _GroupList(QStringListModel):
@@ -40,6 +44,7 @@ class DuplicatesPage(QWidget):
 
     def __init__(self, session: Session, thumbnails: Thumbnails) -> None:
         super().__init__()
+        self._session = session
         self._finding = LatestJob(session.analyst)
         self._is_stale = True
         self._groups = _GroupList(self)
@@ -50,24 +55,30 @@ class DuplicatesPage(QWidget):
         self.list.setAccessibleName("Groups of copies")
         self.list.setUniformItemSizes(True)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.copies = ListedTiles(self)
-        self.grid = TileGrid(self.copies, thumbnails, "Copies")
+        self.table, self.saving = CopyTable(), ElidedLabel("strong")
+        self.total = label(style="muted", wrap=True)
+        self.export = action(self, "Export the list…", "export", self._export, "Ctrl+E")
         self.pair, self.empty = SideBySide(thumbnails), EmptyState()
 
         side, above, below = Card(), Card(), Card()
-        side.fill(self.count, self.list, label("Subspace never deletes your files.", "muted"))
+        heading = row(self.count, STRETCH, tool_button(self.export))
+        side.fill(
+            column(heading, self.total, gap=0),
+            self.list,
+            label("Subspace never deletes your files.", "muted"),
+        )
         side.setFixedWidth(280)
         above.fill(self.pair)
-        below.fill(self.grid)
-        below.setFixedHeight(206)
+        below.fill(row(self.saving, *map(tool_button, self.table.commands), gap=0), self.table)
+        below.setFixedHeight(236)
         self._found = holder(row(side, column(above, below), margin=GAP))
         self._stack = stack(self.empty, self._found)
         self.setLayout(column(self._stack))
         self.setFocusProxy(self.list)
 
         self.list.selectionModel().currentChanged.connect(self._show_group)
-        self.grid.selectionModel().currentChanged.connect(self._show_pair)
-        self.grid.similar_wanted.connect(lambda item: self.search_wanted.emit(ItemQuery(item)))
+        self.table.selectionModel().currentChanged.connect(self._show_pair)
+        self.table.search_wanted.connect(self.search_wanted)
         self.pair.search_wanted.connect(self.search_wanted)
         session.ended.connect(self._go_stale)
 
@@ -115,18 +126,35 @@ class DuplicatesPage(QWidget):
             return
         self._stack.setCurrentWidget(self._found)
         self.count.setText(f"{count_of(len(groups), 'group')} of copies")
+        self.total.setText(_saving(*groups))
         self.list.setCurrentIndex(self._groups.index(0))
 
     def _show_group(self, index: QModelIndex) -> None:
         if index.isValid():
             group = self.groups[index.row()]
-            self.copies.show_tiles([Tile(copy.item, note=copy.extent) for copy in group])
-            self.grid.setCurrentIndex(self.copies.index(1))
+            self.table.show_copies(group)
+            self.saving.setText(_saving(group))
 
     def _show_pair(self) -> None:
-        group, chosen = self.groups[self.list.currentIndex().row()], self.grid.currentIndex().row()
-        if chosen >= 0:
+        if (chosen := self.table.currentIndex().row()) >= 0:
+            group = self.table.copies
             self.pair.show_sides(_side(group[0]), _side(group[chosen or 1]))
+
+    def _export(self) -> None:
+        if self.groups and (
+            path := choose_save_path(self, "Export the list", "duplicates", TABLE_FORMATS)
+        ):
+            with self._session.showing_errors():
+                api.export_duplicates(path, self.groups)
+
+
+def _saving(*groups: list[Copy]) -> str:
+    size = api.freeable_bytes(*groups)
+    return (
+        f"{byte_size(size)} could be freed"
+        if size
+        else "Each may hold something that the others lack"
+    )
 
 
 def _summary(group: list[Copy]) -> str:
@@ -134,10 +162,9 @@ def _summary(group: list[Copy]) -> str:
     what = f"{len(group)} copies of a photo"
     if first.start is not None and first.end is not None:
         shared = "copies," if all(copy.is_whole for copy in group) else "videos share"
-        what = f"{len(group)} {shared} {timecode(first.end - first.start)}"
+        what = f"{len(group)} {shared} {timecode(first.length)}"
     return f"{printable(first.path.name)}\n{what}"
 
 
 def _side(copy: Copy) -> Side:
-    place = printable(f"{copy.path.parent.name}/{copy.path.name}")
-    return Side(f"{place} · {copy.extent}", ItemQuery(copy.item), copy.start, copy.end)
+    return Side(f"{place_of(copy)} · {copy.extent}", ItemQuery(copy.item), copy.start, copy.end)

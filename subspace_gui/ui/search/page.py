@@ -13,18 +13,22 @@ from subspace_gui.api import (
     ClipQuery,
     FacesQuery,
     Filter,
+    Hit,
     ItemQuery,
     Library,
     PictureQuery,
     Precision,
     Query,
     Results,
+    Verdicts,
 )
 from subspace_gui.core.choices import FACES
 from subspace_gui.core.exports import TABLE_FORMATS
+from subspace_gui.core.progress import Progress
 from subspace_gui.core.wording import NO_GOOD_MATCH
 from subspace_gui.ui.jobs import Job, LatestJob
 from subspace_gui.ui.people.edits import Edits
+from subspace_gui.ui.search.hit_grid import HitGrid
 from subspace_gui.ui.search.precision_plots import PrecisionPlots
 from subspace_gui.ui.search.preview_pane import PreviewPane, preview_end
 from subspace_gui.ui.search.query_pane import (
@@ -43,8 +47,7 @@ from subspace_gui.ui.widgets.desktop import choose_save_path
 from subspace_gui.ui.widgets.filter_bar import FilterBar
 from subspace_gui.ui.widgets.layout import GAP, Card, column, row, splitter, stack
 from subspace_gui.ui.widgets.side_by_side import Side, SideBySideDialog
-from subspace_gui.ui.widgets.tile_grid import TileGrid
-from subspace_gui.ui.widgets.tile_models import ListedTiles, Thumbnails, Tile
+from subspace_gui.ui.widgets.tile_models import ListedTiles, Thumbnails
 
 
 class SearchPage(QWidget):
@@ -59,11 +62,12 @@ class SearchPage(QWidget):
         self._searched_index = session.index
         self.results: Results | None = None
         self._searching, self._comparing = LatestJob(session.searcher), LatestJob(session.searcher)
-        self._measuring = LatestJob(session.measurer)
+        self._measuring, self._proving = LatestJob(session.measurer), LatestJob(session.prover)
+        self._previewed: tuple[int, float | None] | None = None
 
         self.query_pane = QueryPane(session, thumbnails)
         self.hits = ListedTiles(self)
-        self.grid = TileGrid(self.hits, thumbnails, "Hits")
+        self.grid = HitGrid(self.hits, thumbnails)
         self.side_by_side = action(
             self.grid, "Play beside the query", "square-half", self._compare, "S"
         )
@@ -71,6 +75,7 @@ class SearchPage(QWidget):
         self.export = action(self, "Export the hits…", "export", self._export, "Ctrl+E")
         self.name_face = action(self.grid, "Name this face…", "tag", self._name_face, "F2")
         self.no_match = label(NO_GOOD_MATCH, "warning")
+        self.checking = label("Comparing pixels…", "muted")
         self.plots, self.filters = PrecisionPlots(), FilterBar(session)
         self.summary, self.empty = ElidedLabel("strong"), EmptyState()
         self._lay_out()
@@ -84,7 +89,9 @@ class SearchPage(QWidget):
         self._stack = stack(self.empty, self.grid)
         centre = Card()
         centre.fill(
-            row(self.summary, self.no_match, tool_button(self.export)), self.filters, self._stack
+            row(self.summary, self.checking, self.no_match, tool_button(self.export)),
+            self.filters,
+            self._stack,
         )
         upper = splitter(Qt.Orientation.Horizontal, (centre, 640, 2), (self.preview, 336, 1))
         right = splitter(Qt.Orientation.Vertical, (upper, 450, 1), (self.plots, 195, 0))
@@ -173,17 +180,20 @@ class SearchPage(QWidget):
         query, only, pane = self.query, self.filters.filter, self.query_pane
         top, ranking = pane.top.currentData(), pane.ranking.currentData()
         index = self._searched_index = self._session.index
-        for job in (self._comparing, self._measuring):
+        for job in (self._comparing, self._measuring, self._proving):
             job.cancel()
         self.summary.setText("Searching…")
-        ask = partial(Library.query, path=query, index=index, top=top, ranking=ranking, only=only)
+        options = {"index": index, "top": top, "ranking": ranking, "only": only}
+        ask = partial(Library.query, path=query, prove=False, **options)
         show = partial(self._show_results, keep_selection=keep_selection)
         self._searching.submit(Job(ask, show, partial(self._say, "This query cannot be searched")))
 
     def _say(self, heading: str, detail: str) -> None:
         self.results = None
-        self.hits.show_tiles([])
+        self.grid.show_results(None)
         self.no_match.hide()
+        self.checking.hide()
+        self.query_pane.player.view.outline(None)
         self.export.setEnabled(False)
         self.summary.setText("Hits")
         self.preview.show_hit(None, [])
@@ -202,21 +212,56 @@ class SearchPage(QWidget):
             which = "" if self.filters.filter == Filter() else " that passes the filters"
             self._say("No hits", f"There is no other item{which}.")
             return
-        selected = self.grid.current_tile if keep_selection else None
-        ids = [hit.item.id for hit in results.hits]
-        self.results = results
+        tile = self.grid.current_tile if keep_selection else None
+        kept = tile.hit if tile else None
+        self._previewed = None
         self.summary.setText(results.summary)
         self._stack.setCurrentWidget(self.grid)
         self.plots.show()
-        self.no_match.setVisible(results.good_match is False)
         self.export.setEnabled(True)
-        self.hits.show_tiles([Tile(hit.item, hit) for hit in results.hits])
-        position = ids.index(selected.item.id) if selected and selected.item.id in ids else 0
-        self.grid.setCurrentIndex(self.hits.index(position))
+        self._list(results, kept)
         if not keep_selection and not self.filters.name.hasFocus():
             self.grid.setFocus()
         self.plots.show_precision(None)
+        if results.can_be_proved:
+            prove = partial(Library.prove, results=results)
+            job = Job(prove, self._show_verdicts, self._give_up_proof)
+            job.progress = lambda steps: job.is_cancelled or self._show_progress(steps)
+            self._proving.submit(job)
         self._measure()
+
+    def _list(self, results: Results, kept: Hit | None) -> None:
+        """`kept` stays selected, if it is still there."""
+        self.results = results
+        self.no_match.setVisible(results.good_match is False)
+        self.checking.setVisible(results.can_be_proved and not results.is_checked)
+        self.grid.show_results(results)
+        rows = (
+            n
+            for n, hit in enumerate(results.hits)
+            if kept and kept.item.id in (hit.item.id, *hit.merged)
+        )
+        self.grid.setCurrentIndex(self.hits.index(next(rows, 0)))
+
+    def _show_progress(self, steps: list[Progress]) -> None:
+        if known := [step.results for step in steps if isinstance(step, Verdicts) and step.results]:
+            self._show_verdicts(known[-1])
+
+    def _show_verdicts(self, results: Results) -> None:
+        """The selection follows the first hit, unless the user has chosen another."""
+        tile, scroll = self.grid.current_tile, self.grid.verticalScrollBar()
+        position = scroll.value()
+        self._list(results, tile.hit if tile and self.grid.currentIndex().row() else None)
+        self.grid.doItemsLayout()
+        scroll.setValue(position)
+        if self.plots.precision:
+            self._show_precision(self.plots.precision)
+        if results.is_checked:
+            self._measure()
+
+    def _give_up_proof(self, reason: str) -> None:
+        self.checking.hide()
+        self.summary.setText(f"The hits could not be checked. {reason}")
 
     def _measure(self) -> None:
         if results := self.results:
@@ -231,7 +276,13 @@ class SearchPage(QWidget):
 
     def _show_current(self) -> None:
         if (tile := self.grid.current_tile) and (hit := tile.hit) and (results := self.results):
-            self.preview.show_hit(hit, results.hits)
+            self.query_pane.outline(self.query, hit.region)
+            # A verdict on another hit must not interrupt the one that is playing.
+            is_new, self._previewed = (
+                self._previewed != (hit.item.id, hit.time),
+                (hit.item.id, hit.time),
+            )
+            self.preview.show_hit(hit, results.hits, replay=is_new)
             self.preview.show_mark(tile.mark)
             job = Job(lambda library: library.compare(results, hit), self.preview.show_comparison)
             self._comparing.submit(job)

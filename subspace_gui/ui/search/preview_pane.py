@@ -5,7 +5,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from subspace_gui.api import Comparison, Hit
+from subspace_gui.api import Certainty, Comparison, Hit
 from subspace_gui.core.wording import time_range, timecode
 from subspace_gui.ui.widgets.commands import action, tool_button
 from subspace_gui.ui.widgets.controls import ElidedLabel, label
@@ -17,6 +17,11 @@ from subspace_gui.ui.widgets.tile_models import Thumbnails, file_facts, item_det
 
 _SHORTEST_PREVIEW = 3.0
 _LONGEST_PREVIEW = 20.0
+_CERTAINTIES = {
+    Certainty.PROVED: "The same: proved on the file's own pixels",
+    Certainty.LIKELY: "Likely the same, by its stored picture",
+    Certainty.POSSIBLE: "The same scene. Only the file could prove it",
+}
 
 
 class CodeStrips(QWidget):
@@ -62,6 +67,7 @@ class PreviewPane(Card):
         super().__init__()
         self.player = Player(thumbnails)
         self.name, self._detail = ElidedLabel("strong"), ElidedLabel("muted")
+        self.verdict = ElidedLabel()
         self.facts = ElidedLabel("muted"), ElidedLabel("muted")
         self.codes, self.angles = CodeStrips(), ElidedLabel("muted")
         self.right = action(grid, "Mark as right", "thumbs-up", lambda: self._mark(True), "Y")
@@ -74,32 +80,36 @@ class PreviewPane(Card):
         self.fill(
             row(label("PREVIEW", "heading"), STRETCH, *map(tool_button, self._commands), gap=0),
             self.player,
-            column(self.name, self._detail, *self.facts, gap=2),
+            column(self.name, self.verdict, self._detail, *self.facts, gap=2),
             column(self.codes, self.angles, gap=2),
         )
         self.setMinimumWidth(300)
         self.show_hit(None, [])
 
-    def show_hit(self, hit: Hit | None, hits: list[Hit]) -> None:
+    def show_hit(self, hit: Hit | None, hits: list[Hit], *, replay: bool = True) -> None:
         for command in self._commands:
             command.setEnabled(hit is not None)
         self.show_comparison(None)
         self.name.setText(hit.item.name if hit else "")
+        self.verdict.setText(_verdict(hit) if hit else "")
+        self.verdict.setVisible(bool(hit and hit.match))
         self._detail.setText(_detail(hit) if hit else "")
         for line, text in zip(self.facts, file_facts(hit.item) if hit else ("", ""), strict=True):
             line.setText(text)
         if hit is None:
             self.player.clear("The selected hit plays here")
             return
-        self.player.show_item(hit.item, hit.time or 0, hit.box)
+        if replay:
+            self.player.show_item(hit.item, hit.time or 0, hit.box)
         if hit.time is not None and hit.end is not None:
             best = max(other.similarity for other in hits) or 1
             self.player.timeline.hits = [
-                (other.start, other.end, (other.similarity / best) ** 4)
+                (other.start, other.end, 1 if other.same else (other.similarity / best) ** 4)
                 for other in hits
                 if other.item.file == hit.item.file and other.start is not None and other.end
             ]
-            self.player.play(hit.time, preview_end(hit), then_return=True)
+            if replay:
+                self.player.play(hit.time, preview_end(hit), then_return=True)
 
     def show_mark(self, mark: bool | None) -> None:
         self.right.setChecked(mark is True)
@@ -126,5 +136,17 @@ def preview_end(hit: Hit) -> float:
 def _detail(hit: Hit) -> str:
     where = item_detail(hit.item)
     if hit.time is not None and hit.start is not None and hit.end is not None:
-        where = f"At {timecode(hit.time, tenths=True)}, in {time_range(hit.start, hit.end)}"
+        at = hit.timecode or timecode(hit.time, tenths=True)
+        where = f"At {at}, in {time_range(hit.start, hit.end)}"
+        if hit.frame is not None and hit.end - hit.start < 1:
+            where = f"At {at}, frame {hit.frame:,}"
     return " · ".join([*["Offline"] * hit.item.offline, where, *hit.labels])
+
+
+def _verdict(hit: Hit) -> str:
+    if not (match := hit.match):
+        return ""
+    how = [_CERTAINTIES[match.certainty], *(["mirrored"] if match.is_mirrored else [])]
+    if abs(match.speed - 1) > 0.02:
+        how.append(f"at {match.speed:.2f}× speed")
+    return ", ".join(how)

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QFormLayout, QListWidget, QListWidget
 
 from subspace_gui import api
 from subspace_gui.api import ClipQuery, FacesQuery, ItemQuery, PictureQuery, Query, SetQuery
-from subspace_gui.core.boxes import Box, same_face
+from subspace_gui.core.boxes import Box, same_face, within
 from subspace_gui.core.choices import FACES
 from subspace_gui.core.wording import printable, timecode
 from subspace_gui.ui.jobs import Job, LatestJob
@@ -103,6 +103,10 @@ class QueryPane(Card):
         for line, text in zip((self.name, self.detail), query_caption(query), strict=True):
             line.setText(text)
             line.setVisible(bool(text))
+
+    def outline(self, query: Query, region: Box | None) -> None:
+        part = query.box if isinstance(query, PictureQuery | ClipQuery) else None
+        self.player.view.outline(within(region, part) if region and part else region)
 
     def show_history(self, can_go_back: bool, can_go_forward: bool) -> None:
         self.back.setEnabled(can_go_back)

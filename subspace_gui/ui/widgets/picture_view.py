@@ -13,8 +13,8 @@ from subspace_gui.ui.widgets.theme import colour
 _PICKING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 _SMALLEST_DRAG = 8
 _ADDING_KEYS = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier
-# Shows on any picture, in either theme.
-_CHOSEN = QColor("#ffc933")
+# They show on any picture, in either theme.
+_CHOSEN, _PROVED = QColor("#ffc933"), QColor("#4ade80")
 
 
 class PictureView(QWidget):
@@ -26,6 +26,7 @@ class PictureView(QWidget):
         super().__init__()
         self.image: QImage | None = None
         self.faces: list[Box] = []
+        self.region: Box | None = None
         self._chosen: list[Box] = []
         self._box: Box | None = None
         self._hovered: Box | None = None
@@ -58,6 +59,11 @@ class PictureView(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus if self.faces else Qt.FocusPolicy.NoFocus)
         self._hover(None)
 
+    def outline(self, region: Box | None) -> None:
+        """Mark where a hit lies. It stays while a video plays."""
+        self.region = region
+        self.update()
+
     def say(self, message: str) -> None:
         self.show_image(None)
         self._message = message
@@ -84,6 +90,10 @@ class PictureView(QWidget):
                 painter.fillPath(outside, QColor(0, 0, 0, 110))
                 painter.setPen(QPen(QColor("white"), 1.5))
                 painter.drawRect(self.rect_of(self._box))
+            if self.region:
+                for pen in (QPen(QColor(0, 0, 0, 140), 4), QPen(_PROVED, 2)):
+                    painter.setPen(pen)
+                    painter.drawRoundedRect(self.rect_of(self.region).adjusted(1, 1, -1, -1), 3, 3)
             for box in self.faces:
                 is_chosen = box in self._chosen
                 width = 2.5 if is_chosen or box == self._hovered else 1.2

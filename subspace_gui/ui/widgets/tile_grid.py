@@ -5,7 +5,6 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt,
 from PySide6.QtGui import QFont, QPainter, QPen
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from subspace_gui.core.wording import timecode
 from subspace_gui.ui.widgets import desktop
 from subspace_gui.ui.widgets.commands import action
 from subspace_gui.ui.widgets.painting import (
@@ -173,7 +172,7 @@ class TilePainter(QStyledItemDelegate):
         return self.font(0.85, QFont.Weight.DemiBold)
 
     def _draw_picture(self, painter: QPainter, area: QRect, tile: Tile) -> None:
-        image = self._thumbnails.get(tile.item.piece_id)
+        image = tile.matched_frame or self._thumbnails.get(tile.item.piece_id)
         if image is not None and not image.isNull():
             draw_fitted(painter, area, image)
         elif image is not None:
@@ -185,9 +184,7 @@ class TilePainter(QStyledItemDelegate):
         badges = {
             _Align.AlignTop | _Align.AlignLeft: str(hit.rank) if hit else "",
             _Align.AlignBottom | _Align.AlignLeft: ", ".join(tile.item.labels),
-            _Align.AlignBottom | _Align.AlignRight: (
-                timecode(hit.time) if hit and hit.time is not None else ""
-            ),
+            _Align.AlignBottom | _Align.AlignRight: hit.moment if hit else "",
             _Align.AlignTop | _Align.AlignHCenter: "Offline" * tile.item.offline,
         }
         for corner, text in badges.items():

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,18 @@ class Tile:
     item: Item
     hit: Hit | None = None
     mark: bool | None = None
-    note: str = ""
-    """Stands in for the item's own detail."""
+
+    @cached_property
+    def matched_frame(self) -> QImage | None:
+        return QImage.fromData(self.hit.match.thumbnail) if self.hit and self.hit.match else None
 
     @property
     def detail(self) -> str:
         if self.hit is None:
-            return self.note or item_detail(self.item)
+            return item_detail(self.item)
         hamming = "" if self.hit.hamming is None else f" · Hamming {self.hit.hamming}"
+        if certainty := self.hit.certainty:
+            return f"{certainty.capitalize()}{hamming}"
         return f"Similarity {self.hit.similarity:.2f}{hamming}"
 
     @property

@@ -1,0 +1,182 @@
+"""Choosing which files to compare, having workers compare them, and keeping the verdicts."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from subspace_gui.core.choices import SCENES
+from subspace_gui.core.progress import Progress, Task
+from subspace_gui.core.rows import batches_by_cost
+from subspace_gui.duplicates.links import Links
+from subspace_gui.duplicates.pairs import Overlap, Pair, shared_by
+from subspace_gui.indexes.scenes.keypoints import Keypoints
+from subspace_gui.indexing.workers import Failure, run_in_workers
+from subspace_gui.library import files, keypoints, verdicts
+from subspace_gui.library.database import Database
+from subspace_gui.library.keypoint_index import KeypointIndex
+from subspace_gui.library.keypoints import Moment
+from subspace_gui.library.verdicts import Entry
+from subspace_gui.matching.following import Landmarks
+from subspace_gui.matching.leads import fit_lead, vote
+from subspace_gui.matching.locating import Lead
+from subspace_gui.matching.reels import Footage
+from subspace_gui.matching.sources import stored_footage
+
+STAGE = "Comparing pixels"
+_PIECES_AT_ONCE, _PIECES_IN_A_VOTE = 10_000, 250
+_VOTERS = 96
+_CANDIDATES_FOR_A_PIECE = 12
+# In votes, and in keypoints that agree. Between photos, a copy has many more than a lookalike.
+_FEWEST_VOTES, _FEWEST_AGREEING, _FEWEST_IN_A_PHOTO = 1.0, 4.0, 8.0
+_MOST_FAILURES = 3
+
+Candidates = dict[int, dict[int, list[Lead]]]
+"""By file, and by the file that it may be a copy of."""
+
+
+def examine(db: Database, index: KeypointIndex) -> Task[Links]:
+    """Compare each file that is new since the last time. Cancelling keeps what was finished."""
+    with db.transaction():
+        verdicts.drop_provisional(db)
+    with db.snapshot():
+        links = Links(verdicts.entries(db, SCENES), verdicts.load(db))
+        due = [each for each in links.entries.values() if not each.is_examined]
+        if due:
+            index.refresh(db)
+    costs = np.array([1 + (entry.duration or 0) / 5 for entry in due])
+    for batch in batches_by_cost(costs, _PIECES_AT_ONCE):
+        own = [entry for entry in due[batch] if not links.has_earlier_twin(entry)]
+        candidates = yield from _propose(db, index, links, own, batch.start, len(due))
+        yield from _judge(db, links, candidates)
+        with db.transaction():
+            verdicts.mark_examined(db, own)
+    return links
+
+
+def _propose(
+    db: Database, index: KeypointIndex, links: Links, due: list[Entry], done: int, total: int
+) -> Task[Candidates]:
+    candidates: Candidates = defaultdict(lambda: defaultdict(list))
+    moments = [each for entry in due for each in keypoints.moments_in(db, entry.file_id, SCENES)]
+    for begin in range(0, len(moments), _PIECES_IN_A_VOTE):
+        yield Progress("Looking for lookalikes", done + len(due) * begin // len(moments), total)
+        for own, other, lead in _leads(db, index, moments[begin : begin + _PIECES_IN_A_VOTE]):
+            if other.file_id in links.entries:
+                candidates[own.file_id][other.file_id].append(lead)
+    # Files that were known for one picture when they were read may be too plain for keypoints.
+    for entry in due:
+        if (first := links.first_of_picture[entry.picture_id]) != entry.file_id:
+            middle = (entry.duration or 0) / 2
+            candidates[entry.file_id][first].append(
+                Lead(middle, middle, middle, middle, None, math.inf)
+            )
+    return candidates
+
+
+def _leads(
+    db: Database, index: KeypointIndex, moments: list[Moment]
+) -> Iterator[tuple[Moment, Moment, Lead]]:
+    stored = keypoints.load(db, (each.piece_id for each in moments))
+    moments = [each for each in moments if each.piece_id in stored]
+    if not moments:
+        return
+    records = [stored[each.piece_id] for each in moments]
+    voters = [Keypoints.of_records(own[:: len(own) // _VOTERS + 1]) for own in records]
+    votes = vote(index, voters, unsure_bits=0)
+    chosen = np.flatnonzero(votes.counts >= _FEWEST_VOTES)
+    chosen = chosen[np.argsort(votes.pictures[chosen], kind="stable")]
+    others = keypoints.moments(db, np.unique(votes.piece_ids[chosen]))
+    rows = zip(*(column[chosen].tolist() for column in votes), strict=True)
+    for number, own_rows in groupby(rows, key=lambda row: row[0]):
+        own, best = moments[number], dict[int, tuple[Moment, bool]]()
+        for _, piece_id, is_mirrored, _ in own_rows:
+            other = others.get(piece_id)
+            is_fit = other and other.file_id != own.file_id and bool(other.end) == bool(own.end)
+            if other and is_fit and len(best) < _CANDIDATES_FOR_A_PIECE:
+                best.setdefault(other.file_id, (other, is_mirrored))
+        theirs = keypoints.load(db, (other.piece_id for other, _ in best.values())) if best else {}
+        for other, is_mirrored in best.values():
+            if other.piece_id in theirs:
+                whole = Keypoints.of_records(records[number])
+                lead = fit_lead(whole, own.pictured, other, theirs[other.piece_id], [is_mirrored])
+                if lead.score >= (_FEWEST_AGREEING if own.end else _FEWEST_IN_A_PHOTO):
+                    yield own, other, lead
+
+
+def _judge(db: Database, links: Links, candidates: Candidates) -> Task[None]:
+    """In rounds, because each copy that is proved makes other comparisons needless."""
+    queues = {
+        file_id: sorted(own, key=lambda other: -max(lead.score for lead in own[other]))
+        for file_id, own in candidates.items()
+    }
+    failures, width = Counter[int](), 1
+    while pairs := _next_round(links, queues, failures, width):
+        jobs = {
+            id(job := _pair(db, links, *pair, candidates[pair[0]][pair[1]])): (job, pair)
+            for pair in pairs
+        }
+        sizes = [(job, sum(links.entries[n].size for n in pair)) for job, pair in jobs.values()]
+        done = 0
+        with closing(run_in_workers(shared_by, sizes)) as steps:
+            for finished, _ in steps:
+                with db.transaction():
+                    for job, found in finished:
+                        first, second = jobs[id(job)][1]
+                        overlaps: list[Overlap] = [] if isinstance(found, Failure) else found
+                        if job.first.stored and not links.entries[first].offline:
+                            first, second = second, first
+                        links.add(first, second, overlaps)
+                        verdicts.add(db, links.entries[first], links.entries[second], overlaps)
+                        failures[jobs[id(job)][1][0]] += not overlaps
+                yield Progress(STAGE, done := done + len(finished), len(jobs))
+        width *= 3
+
+
+def _next_round(
+    links: Links, queues: dict[int, list[int]], failures: Counter[int], width: int
+) -> list[tuple[int, int]]:
+    pairs: dict[frozenset[int], tuple[int, int]] = {}
+    for file_id, queue in queues.items():
+        # A long video may share a part with many others.
+        allowed = _MOST_FAILURES + int(links.entries[file_id].duration or 0) // 60
+        queue[:] = [other for other in queue if not links.is_settled(file_id, other)]
+        room = min(width, allowed - max(failures[file_id], links.failures[file_id]))
+        for other in queue[: max(room, 0)]:
+            pairs.setdefault(frozenset(map(links.family_of, (file_id, other))), (file_id, other))
+    return list(pairs.values())
+
+
+def _pair(db: Database, links: Links, first: int, second: int, leads: list[Lead]) -> Pair:
+    entries = [links.entries[first], links.entries[second]]
+    moments = [keypoints.moments_in(db, each.file_id, SCENES) for each in entries]
+    leads = sorted(leads, key=lambda lead: -lead.score)
+    if entries[1].offline and not entries[0].offline:
+        # Stored pictures can be found among frames, but not frames among stored pictures.
+        entries, moments, leads = entries[::-1], moments[::-1], list(map(_reversed, leads))
+    known = {file.id: file for file in files.with_ids(db, [first, second])}
+    footage, sides = [], []
+    for entry, own in zip(entries, moments, strict=True):
+        file = known.get(entry.file_id)
+        if file and not entry.offline:
+            footage.append(Footage(file.path, span=(0, entry.duration or math.inf)))
+        else:
+            footage.append(stored_footage(db, own, entry.duration))
+        sides.append(max(file.width or 1, file.height or 1) if file else 1)
+    landmarks = Landmarks(*([each.pictured for each in own] for own in moments))
+    is_twin = entries[0].fingerprint == entries[1].fingerprint
+    return Pair(footage[0], footage[1], (sides[0], sides[1]), leads, landmarks, is_twin)
+
+
+def _reversed(lead: Lead) -> Lead:
+    time, placement = (
+        lead.query_time,
+        None if lead.placement is None else np.linalg.inv(lead.placement),
+    )
+    return replace(
+        lead, query_time=lead.time, time=time, start=time - 8, end=time + 8, placement=placement
+    )

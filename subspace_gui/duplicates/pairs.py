@@ -1,0 +1,215 @@
+"""What two files share, by the matcher. It runs in a worker process."""
+
+import filecmp
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from subspace_gui.core.boxes import combined_turn, reverse_turn
+from subspace_gui.core.progress import heartbeat
+from subspace_gui.matching.alignment import Grid
+from subspace_gui.matching.following import Landmarks, Stretch, follow
+from subspace_gui.matching.locating import Lead, Locator, Sighting, sight
+from subspace_gui.matching.matcher import FRAME_SIDE, PHOTO_SIDE
+from subspace_gui.matching.placement import scale_at
+from subspace_gui.matching.reels import Footage, Reel, Still
+
+# In seconds.
+_SHORTEST = 2.5
+_MOST_MISSES = 3
+# For each EXIF orientation, where its x and y axes point.
+_AXES = {
+    1: (1, 0, 0, 1), 2: (-1, 0, 0, 1), 3: (-1, 0, 0, -1), 4: (1, 0, 0, -1),
+    5: (0, 1, 1, 0), 6: (0, -1, 1, 0), 7: (0, -1, -1, 0), 8: (0, 1, -1, 0),
+}  # fmt: skip
+_SLOWEST_DISK = 5e6
+"""In bytes a second."""
+
+
+class Framing(NamedTuple):
+    """How a second file's picture relates to a first's. Plain bars do not count as picture."""
+
+    turn: int = 1
+    """As an EXIF orientation."""
+    scale: float = 1.0
+    """Its pixels for each of the first's, along a line."""
+    share: float = 1.0
+    """The area that it shows, as a multiple of the first's."""
+    shows_more: bool = False
+    shows_less: bool = False
+    is_edited: bool = False
+    """Whether one has a logo, a caption or the like."""
+    is_identical: bool = True
+    """Byte for byte."""
+    is_proved: bool = True
+    """If not, one was offline, and its stored pictures stood in for it."""
+
+    def reversed(self) -> "Framing":
+        turn, flags = reverse_turn(self.turn), self[5:]
+        return Framing(
+            turn, 1 / self.scale, 1 / self.share, self.shows_less, self.shows_more, *flags
+        )
+
+    def then(self, other: "Framing") -> "Framing":
+        return Framing(
+            combined_turn(self.turn, other.turn),
+            self.scale * other.scale,
+            self.share * other.share,
+            self.shows_more or other.shows_more,
+            self.shows_less or other.shows_less,
+            self.is_edited or other.is_edited,
+            self.is_identical and other.is_identical,
+            self.is_proved and other.is_proved,
+        )
+
+
+class Overlap(NamedTuple):
+    """The spans are (0, 0) for photos."""
+
+    span: tuple[float, float]
+    other_span: tuple[float, float]
+    framing: Framing
+
+    @classmethod
+    def of_record(cls, record: list) -> "Overlap":
+        return cls(tuple(record[0]), tuple(record[1]), Framing(*record[2]))
+
+    def reversed(self) -> "Overlap":
+        return Overlap(self.other_span, self.span, self.framing.reversed())
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: Footage
+    second: Footage
+    sides: tuple[int, int]
+    """The longer side of each, in pixels."""
+    leads: list[Lead]
+    landmarks: Landmarks
+    may_be_identical: bool
+
+
+def shared_by(pair: Pair) -> list[Overlap]:
+    first, second = pair.first, pair.second
+    if pair.may_be_identical and first.path and second.path:
+        heartbeat(more_seconds=first.path.stat().st_size / _SLOWEST_DISK)
+        if filecmp.cmp(first.path, second.path, shallow=False):
+            span = (0, first.span[1] if first.span[1] < math.inf else 0)
+            return [Overlap(span, span, Framing())]
+    with (
+        closing(Reel(first, FRAME_SIDE, PHOTO_SIDE, threads=1)) as own,
+        closing(Reel(second, FRAME_SIDE, PHOTO_SIDE, threads=1)) as theirs,
+    ):
+        if own.end == math.inf:
+            return list(_same_photo(pair, own, theirs))
+        overlaps = []
+        for stretch in _stretches(pair, own, theirs):
+            if framing := _framing(pair, max(stretch.sightings, key=lambda each: each.score)):
+                spans = (
+                    _to_the_ends(stretch.start, stretch.end, own),
+                    _to_the_ends(*stretch.source_span, theirs),
+                )
+                overlaps.append(Overlap(*spans, framing))
+        return overlaps
+
+
+def _same_photo(pair: Pair, own: Reel, theirs: Reel) -> Iterator[Overlap]:
+    found = Locator(own.at(0), theirs).best_for(pair.leads[0])
+    if found and found.comparison.is_same and (framing := _framing(pair, found)):
+        # Either may be the one with a logo.
+        if not (comparison := found.comparison).is_copy and (back := _reverse(found, own)):
+            comparison = back.comparison
+        if comparison.is_copy:
+            yield Overlap((0, 0), (0, 0), framing._replace(is_edited=comparison.is_marked))
+
+
+def _reverse(found: Sighting, own: Reel) -> Sighting | None:
+    return sight(found.source, own, [found.query], 0, np.linalg.inv(found.placement))
+
+
+def _stretches(pair: Pair, own: Reel, theirs: Reel) -> list[Stretch]:
+    found: list[Stretch] = []
+    shortest = min(_SHORTEST, 0.8 * (own.end - own.start), 0.8 * (theirs.end - theirs.start))
+    misses = 0
+    for lead in pair.leads:
+        if misses >= _MOST_MISSES + len(found):
+            break
+        # Where nothing moves, or a movement repeats, a stretch fits at many offsets.
+        if any(each.start <= lead.query_time <= each.end for each in found):
+            continue
+        misses += 1
+        for anchor in _anchors(own, theirs, lead):
+            stretch = follow(own, theirs, anchor, pair.landmarks)
+            if stretch.length >= shortest and _is_telling(stretch, own):
+                rivals = [
+                    each
+                    for each in found
+                    if each.start < stretch.end - 0.5 and stretch.start < each.end - 0.5
+                ]
+                if all(stretch.length > each.length for each in rivals):
+                    found = [*(each for each in found if each not in rivals), stretch]
+                    misses -= 1
+                if stretch.length > 0.9 * min(own.end - own.start, theirs.end - theirs.start):
+                    break
+    return found
+
+
+def _anchors(own: Reel, theirs: Reel, lead: Lead) -> Iterator[Sighting]:
+    """A whole copy is the likeliest, so the same time in both comes first."""
+    still = own.at(lead.query_time)
+    leads = [lead]
+    if lead.start <= still.time <= lead.end or abs(own.end - theirs.end) < 0.5:
+        reach = 1.5 * theirs.interval
+        frames = theirs.between(still.time - reach, still.time + reach)
+        found = Locator(still, theirs).among(frames, replace(lead, time=still.time))
+        if found and found.comparison.is_same:
+            yield found
+            leads = [] if found.comparison.is_this_frame else leads
+    for each in leads:
+        if (found := Locator(still, theirs).best_for(each)) and found.comparison.is_same:
+            yield found
+
+
+def _is_telling(stretch: Stretch, own: Reel) -> bool:
+    """The first file must do nothing that the second does not, and a still scene be a true copy."""
+    checked = stretch.sightings[:: len(stretch.sightings) // 3 + 1]
+    backs = [_reverse(each, own) for each in checked]
+    if sum(bool(back and (back.comparison.doubt or 0) > 0.3) for back in backs) > len(backs) / 2:
+        return False
+    return stretch.moves_alike or any(
+        each and each.comparison.is_copy for each in (*checked, *backs)
+    )
+
+
+def _to_the_ends(start: float, end: float, reel: Reel) -> tuple[float, float]:
+    """Converting a video to another frame rate, or container, can cost it a frame or two."""
+    slack = max(0.1, 1.5 * reel.interval)
+    return 0 if start <= reel.start + slack else start, reel.end if end >= reel.end - slack else end
+
+
+def _framing(pair: Pair, found: Sighting) -> Framing | None:
+    """None if each shows something that the other lacks, as two shots from a hand do."""
+    own, theirs, placement = found.query, found.source, found.placement
+    lost, gained = _surplus(own, theirs, placement), _surplus(theirs, own, np.linalg.inv(placement))
+    if lost and gained:
+        return None
+    scale = scale_at(placement, own.extent / 2) * pair.sides[1] / pair.sides[0]
+    turn = max(_AXES, key=lambda each: placement[:2, :2].ravel() @ _AXES[each])
+    is_edited = bool(found.comparison.covered or found.comparison.is_marked)
+    is_proved = bool(pair.first.path and pair.second.path)
+    share = (1 - lost) / max(1 - gained, 1e-3)
+    return Framing(turn, scale, max(share, 1e-3), gained > 0, lost > 0, is_edited, False, is_proved)
+
+
+def _surplus(own: Still, theirs: Still, placement: np.ndarray) -> float:
+    """The share of a picture that the other lacks, unless that is only bars of one tone."""
+    grid = Grid(own, np.zeros(2), own.extent, min(own.side, 240))
+    outside = 1 - cv2.dilate(grid.sample(theirs, placement)[1], np.ones((9, 9), np.uint8))
+    tones = grid.sample(own, np.eye(3))[0][outside > 0]
+    is_bars = not len(tones) or np.mean(np.abs(tones - np.median(tones)) < 4) > 0.95
+    return 0.0 if is_bars else float(outside.mean())

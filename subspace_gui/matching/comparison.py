@@ -1,0 +1,186 @@
+"""The verdict on two aligned pictures.
+
+Each bit of the source's detail is kept in the query, covered by an overlay, or changed. Editing
+keeps and covers. Only another exposure, another take or another document changes.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from subspace_gui.core.boxes import Box
+from subspace_gui.matching.alignment import NOISE, Aligner, Grid, detail, local_mean
+from subspace_gui.matching.overlays import find_panels
+from subspace_gui.matching.reels import Still
+
+# A local difference is a share of both pictures' energy there: 0 if equal, and 1 if unrelated.
+_CHANGED = 0.3
+_SLIGHTLY_CHANGED = 0.05
+# Glare and vignettes change contrast locally, by up to this factor.
+_GAIN = 1.5
+_TONES = 6
+_PANEL_PIXELS = 110
+_MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Shares are of the source's detail that is in view, unless stated."""
+
+    detail: float
+    """How much of it there is, in pixels."""
+    kept: float
+    changed: float
+    slightly_changed: float
+    """Pixels that differ more than the two pictures' general quality explains."""
+    added: float
+    """The share of the area in which the query has detail of its own, such as text."""
+    added_inside: float
+    """Pixels of that which lie away from the edges, where logos and dates are not put."""
+    covered: float
+    """The share of the area that lies behind panels: bars, insets or the rest of a split screen."""
+    doubt: float | None
+    """Where the source moves, how far the query is from this frame: 1 is as far as another moment
+    is. None if nothing moves."""
+    is_blank: bool
+    """Whether neither has anything to compare."""
+    region: Box
+
+    @property
+    def is_same(self) -> bool:
+        """The same footage, however it was edited."""
+        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.55 and self.covered <= 0.75
+        return is_enough and self.changed <= 0.06 and (self.doubt or 0) <= 0.3
+
+    @property
+    def is_this_frame(self) -> bool:
+        """No other moment could fit better."""
+        return self.is_same and self.doubt is not None and self.doubt <= 0.08
+
+    @property
+    def is_copy(self) -> bool:
+        """The same exposure, with nothing done to it but for a mark near its edge."""
+        is_bare = not self.covered and self.added <= 0.04
+        return self.is_same and is_bare and self.slightly_changed + self.added_inside <= 12
+
+    @property
+    def is_marked(self) -> bool:
+        """Whether the query has a logo, a date or a caption of its own."""
+        return self.added > 0.002
+
+    @property
+    def is_same_scene(self) -> bool:
+        """Another moment of the source may well be the same."""
+        return self.detail * self.kept >= 300 and self.kept >= 0.3
+
+
+def compare(
+    aligner: Aligner, source: Still, placement: np.ndarray, other: Still | None = None
+) -> Comparison:
+    """`other` is the source at another moment. It shows what moves."""
+    grid = aligner.grid()
+    colours, inside = grid.sample(source, placement, in_colour=True)
+    layers = _layers(colours)
+    weights = _fit_grade(grid, layers, inside)
+    theirs = np.tensordot(weights, layers, 1)
+    own, expected, residual = grid.energy, local_mean(theirs**2), _residual(grid, theirs)
+    difference = residual / (own + expected + 2 * NOISE)
+
+    is_kept = (difference < _CHANGED / 2) & (expected > 4 * NOISE) & (inside > 0)
+    is_open, covered, region = _uncovered(aligner, source, placement, is_kept, inside > 0)
+    noise = NOISE + _median(residual[is_open])
+    amount = is_open * expected / (expected + 4 * noise) * (expected > 2 * NOISE)
+    excess = np.maximum(residual - 3 * noise, 0) / (own + expected + 2 * NOISE)
+    # An overlay adds its energy to the source's, and a change only moves that about.
+    is_richer = _spread(own - expected > 0.6 * residual + 4 * noise, residual > 8 * noise)
+    is_changed = (excess > _CHANGED) & ~is_richer
+    usual = _median(difference[amount > 0.5])
+    is_off = (residual > 8 * noise + (_SLIGHTLY_CHANGED + 4 * usual) * (own + expected)) & is_open
+
+    doubt = None
+    if other is not None:
+        then = _layers(grid.sample(other, placement, in_colour=True)[0])
+        motion = local_mean((np.tensordot(weights, then, 1) - theirs) ** 2)
+        moves = (motion > 10 * noise + 4 * usual * expected) & is_open
+        if np.count_nonzero(moves) > 100:
+            is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
+            doubts = np.minimum(residual / np.minimum(motion, 2 * expected + 10 * noise), 1)
+            doubt = float(doubts[is_seen].mean()) if is_seen.any() else None
+
+    total, area = max(float(amount.sum()), 1e-6), max(np.count_nonzero(is_open), 1)
+    top, left = (round(_MARGIN * side) for side in own.shape)
+    return Comparison(
+        detail=total,
+        kept=float(amount[difference < _CHANGED].sum()) / total,
+        changed=float(amount[is_changed].sum()) / total,
+        slightly_changed=float(np.count_nonzero(is_off & ~is_richer)),
+        added=np.count_nonzero(is_off & is_richer) / area,
+        added_inside=float(np.count_nonzero((is_off & is_richer)[top:-top, left:-left])),
+        covered=covered,
+        doubt=doubt,
+        is_blank=max(own.mean(), local_mean(layers[:3].mean(axis=0) ** 2).mean()) < 2 * NOISE,
+        region=region,
+    )
+
+
+def _layers(colours: np.ndarray) -> np.ndarray:
+    """The detail of the source's channels, tonal ranges and blurs. A graded or softened copy's
+    detail is a weighted sum of these."""
+    grey = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY)
+    low, high = np.percentile(grey[::4, ::4], (1, 99))
+    knees = np.linspace(low, high, _TONES + 1, dtype=np.float32)[1:-1]
+    layers = [detail(each) for each in (*cv2.split(colours), *(np.maximum(grey, k) for k in knees))]
+    plain = detail(grey)
+    return np.array(
+        [*layers, *(cv2.GaussianBlur(plain, (0, 0), blur) - plain for blur in (1, 2.5))]
+    )
+
+
+def _fit_grade(grid: Grid, layers: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The layers' weights, from the places where the two pictures agree."""
+    step = max(1, round(np.sqrt(inside.size) / 150))
+    rows, wanted = layers[:, ::step, ::step].reshape(len(layers), -1), grid.detail[::step, ::step]
+    theirs = layers[:3].mean(axis=0)
+    energies = local_mean(theirs**2) + NOISE, grid.energy + NOISE
+    correlation = np.maximum(local_mean(theirs * grid.detail), 0) / np.sqrt(
+        energies[0] * energies[1]
+    )
+    trust = inside * correlation**4 / np.sqrt(energies[1] + 4)
+    weighted = rows * trust[::step, ::step].ravel()
+    normal = (weighted @ rows.T).astype(float)
+    normal += np.eye(len(layers)) * (1e-5 * normal.trace() + 1e-6)
+    return np.linalg.solve(normal, weighted @ wanted.ravel()).astype(np.float32)
+
+
+def _residual(grid: Grid, theirs: np.ndarray) -> np.ndarray:
+    """The energy of what is left of the query's detail without the source's."""
+    shared, energy = local_mean(theirs * grid.detail), local_mean(theirs**2)
+    gain = np.clip(shared / (energy + 1e-6), 1 / _GAIN, _GAIN)
+    return np.maximum(grid.energy - 2 * gain * shared + gain**2 * energy, 0)
+
+
+def _spread(seeds: np.ndarray, within: np.ndarray) -> np.ndarray:
+    """An overlay's fringe belongs to it."""
+    return cv2.dilate((seeds & within).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+
+
+def _median(values: np.ndarray) -> float:
+    return float(np.median(values[:: len(values) // 5000 + 1])) if len(values) else 0.0
+
+
+def _uncovered(
+    aligner: Aligner, source: Still, placement: np.ndarray, is_kept: np.ndarray, inside: np.ndarray
+) -> tuple[np.ndarray, float, Box]:
+    """Where no panel hides the source, the share that panels do hide, and the box of the rest."""
+    small = aligner.grid(_PANEL_PIXELS)
+    own = small.sample(small.query, np.eye(3), in_colour=True)[0]
+    theirs, within = small.sample(source, placement, in_colour=True)
+    kept = cv2.resize(is_kept.astype(np.float32), small.size, interpolation=cv2.INTER_AREA)
+    hidden = find_panels(own, theirs, kept, within > 0).view(np.uint8)
+    left, top, width, height = cv2.boundingRect(1 - hidden)
+    scale = (small.high - small.low) / small.size / small.query.extent
+    region = *(small.low / small.query.extent + scale * (left, top)), *(scale * (width, height))
+    with_fringe = cv2.dilate(hidden, np.ones((3, 3), np.uint8))
+    is_hidden = cv2.resize(with_fringe, inside.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+    return inside & ~is_hidden, float(hidden.mean()), tuple(map(float, region))
