@@ -61,7 +61,13 @@ def ask(work, query, path, start, interval):
     is_first = hits[0].path == path
     is_on_frame = is_first and abs(hits[0].time - start) < 1.5 * interval
     is_wrong = any(hit.same and hit.path != path for hit in hits)
-    return is_first, is_first and bool(hits[0].same), is_on_frame, is_wrong, time.perf_counter() - began
+    return (
+        is_first,
+        is_first and bool(hits[0].same),
+        is_on_frame,
+        is_wrong,
+        time.perf_counter() - began,
+    )
 
 
 def one_still(data, work, job):
@@ -74,7 +80,9 @@ def one_still(data, work, job):
             video.seek(moment + step * video.frame_interval)
             around.append(video.frame(1280))
     query = work / f"{edit.__name__}-{number}.jpg"
-    cv2.imwrite(str(query), np.ascontiguousarray(apply(around[1].picture)), [cv2.IMWRITE_JPEG_QUALITY, 85])
+    cv2.imwrite(
+        str(query), np.ascontiguousarray(apply(around[1].picture)), [cv2.IMWRITE_JPEG_QUALITY, 85]
+    )
     row = list(ask(work, query, path, around[1].time, video.frame_interval))
     if min(cv2.absdiff(each.picture, around[1].picture).mean() for each in around[::2]) < REPEAT:
         row[2] = np.nan
@@ -87,8 +95,12 @@ def one_excerpt(data, work, job):
     with Video(path) as video:
         seconds = min(EXCERPT_SECONDS, video.duration() - 0.4)
         video.seek(rng.uniform(0, video.duration() - seconds - 0.1))
-    frames = (np.ascontiguousarray(apply(each)) for each in frames_of(path, video.time, seconds, 960))
-    query = encode(work / f"{edit.__name__}-{number}.mp4", frames, "-preset", "ultrafast", "-crf", 25)
+    frames = (
+        np.ascontiguousarray(apply(each)) for each in frames_of(path, video.time, seconds, 960)
+    )
+    query = encode(
+        work / f"{edit.__name__}-{number}.mp4", frames, "-preset", "ultrafast", "-crf", 25
+    )
     return query, path, ask(work, query, path, video.time, video.frame_interval)
 
 
@@ -151,7 +163,9 @@ def takes(pool, data, work, videos):
                 library.index(*clips[half::2])
             jobs = [(path, span) for path in clips[1 - half :: 2] for span in spans_of(path)]
             answers = pool.map(partial(proved_in, folder), *zip(*jobs, strict=True))
-            wrong |= {(p.name, s): names for (p, s), names in zip(jobs, answers, strict=True) if names}
+            wrong |= {
+                (p.name, s): names for (p, s), names in zip(jobs, answers, strict=True) if names
+            }
             count += len(jobs)
         print(f"  {name}: wrongly proved {len(wrong)} of {count}", wrong, flush=True)
 

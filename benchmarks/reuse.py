@@ -11,7 +11,9 @@ from benchmarks import edits
 
 def _resized(picture, size):
     is_smaller = size[0] < picture.shape[1]
-    return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if is_smaller else cv2.INTER_CUBIC)
+    return cv2.resize(
+        picture, size, interpolation=cv2.INTER_AREA if is_smaller else cv2.INTER_CUBIC
+    )
 
 
 def _filling(picture, size, place=(0.5, 0.5), zoom=1):
@@ -52,7 +54,11 @@ def blurred_fill(rng, other):
 
 
 def inset(rng, other):
-    canvas, width, place = _filling(other, WIDE), rng.uniform(0.33, 0.45), rng.choice([0.07, 0.93], 2)
+    canvas, width, place = (
+        _filling(other, WIDE),
+        rng.uniform(0.33, 0.45),
+        rng.choice([0.07, 0.93], 2),
+    )
     return lambda picture: _pasted(canvas, picture, width * WIDE[0], place)
 
 
@@ -72,7 +78,9 @@ def zoom(rng, other):
 
 
 def strong_grade(rng, other):
-    levels = (np.arange(256)[:, None] / 255) ** (rng.choice([0.55, 1.7]) * rng.uniform(0.8, 1.25, 3))
+    levels = (np.arange(256)[:, None] / 255) ** (
+        rng.choice([0.55, 1.7]) * rng.uniform(0.8, 1.25, 3)
+    )
     curve = np.uint8(255 * np.clip(0.5 + (levels - 0.5) * rng.uniform(1.1, 1.5), 0, 1))[None]
     saturation = rng.choice([0, 0.4, 1.8])
 
@@ -94,9 +102,20 @@ def titled_and_tilted(rng, other):
     def edit(picture):
         height, width = picture.shape[:2]
         turn = cv2.getRotationMatrix2D((width / 2, height / 2), angle, 1.15)
-        tilted, place = cv2.warpAffine(picture, turn, (width, height)), (width // 8, int(row * height))
+        tilted, place = (
+            cv2.warpAffine(picture, turn, (width, height)),
+            (width // 8, int(row * height)),
+        )
         for ink, weight in ((0, 110), (255, 250)):
-            cv2.putText(tilted, "And then this happened", place, 0, width / 520, [ink] * 3, width // weight + 1)
+            cv2.putText(
+                tilted,
+                "And then this happened",
+                place,
+                0,
+                width / 520,
+                [ink] * 3,
+                width // weight + 1,
+            )
         return tilted
 
     return edit
@@ -105,6 +124,50 @@ def titled_and_tilted(rng, other):
 def stretched(rng, other):
     factor = rng.choice([0.75, 1.33])
     return lambda picture: _resized(picture, (round(picture.shape[1] * factor), picture.shape[0]))
+
+
+def sticker(rng, other):
+    place, colour = rng.uniform(0.15, 0.85, 2), rng.integers(0, 256, 3).tolist()
+
+    def edit(picture):
+        centre, radius = np.int32(place * picture.shape[1::-1]), min(picture.shape[:2]) // 7
+        stuck = cv2.circle(picture.copy(), centre, radius, colour, -1, cv2.LINE_AA)
+        return cv2.ellipse(stuck, centre, (radius // 2,) * 2, 0, 20, 160, (0, 0, 0), radius // 8)
+
+    return edit
+
+
+def watermarked(rng, other):
+    row = rng.uniform(0.4, 0.8)
+
+    def edit(picture):
+        height, width = picture.shape[:2]
+        marked = picture.copy()
+        marked[int(0.82 * height) : int(0.95 * height), width // 8 : -width // 8] = 0
+        cv2.putText(
+            marked,
+            "PREVIEW",
+            (width // 8, int(row * height)),
+            0,
+            width / 170,
+            [255] * 3,
+            width // 60,
+        )
+        return cv2.addWeighted(picture, 0.55, marked, 0.45, 0)
+
+    return edit
+
+
+def old_film(rng, other):
+    """Sharpened, grainy and vignetted."""
+
+    def edit(picture):
+        y, x = np.ogrid[-1 : 1 : picture.shape[0] * 1j, -1 : 1 : picture.shape[1] * 1j]
+        sharp = 2.0 * picture - cv2.GaussianBlur(picture, (0, 0), 2)
+        dimmed = sharp * (1 - 0.35 * (x**2 + y**2))[..., None]
+        return np.uint8(np.clip(dimmed + rng.normal(0, 9, (*picture.shape[:2], 1)), 0, 255))
+
+    return edit
 
 
 def filmed_screen(rng, other):
@@ -125,5 +188,6 @@ def _for_a_clip(edit):
 
 REUSES = vertical_crop, blurred_fill, inset, split_screen, quarter_turn, zoom, strong_grade
 OTHER_EDITS = (
-    behind_an_inset, titled_and_tilted, stretched, filmed_screen, *map(_for_a_clip, edits.EDITS)
+    behind_an_inset, titled_and_tilted, stretched, sticker, watermarked, old_film, filmed_screen,
+    *map(_for_a_clip, edits.EDITS),
 )  # fmt: skip

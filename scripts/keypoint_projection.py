@@ -27,7 +27,9 @@ def matching_histograms(picture, rng):
     factor = rng.uniform(0.6, 1.3) * np.exp(1j * rng.uniform(-0.5, 0.5))
     centre = complex(*picture.shape[1::-1]) / 2
     shift = centre - factor * centre
-    matrix = np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]])
+    matrix = np.array(
+        [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+    )
     matrix[:, :2] += rng.normal(0, 0.03, (2, 2))
     copy = cv2.warpAffine(picture, matrix, picture.shape[1::-1])
     copy = np.uint8(255 * (copy / 255) ** np.exp(rng.uniform(-0.6, 0.6, 3)))
@@ -50,7 +52,9 @@ def learn(own, theirs, rng):
     for sign in (1, -1):
         basis = orth(same + sign * mirror)
         spread, noise = (np.cov(rows @ basis, rowvar=False) for rows in (own, own - theirs))
-        ratios, axes = eigh(spread, noise + 0.05 * np.trace(noise) / len(noise) * np.eye(len(noise)))
+        ratios, axes = eigh(
+            spread, noise + 0.05 * np.trace(noise) / len(noise) * np.eye(len(noise))
+        )
         ratios, axes = ratios[::-1][:DIRECTIONS], (basis @ axes)[:, ::-1][:, :DIRECTIONS]
         axes = axes / np.sqrt(ratios)
         cells += [(ratio, axis, sign) for ratio, axis in zip(ratios, axes.T, strict=True)]
@@ -58,13 +62,17 @@ def learn(own, theirs, rng):
         mixed = (axes * (ratios / ratios.mean()) ** 0.15) @ turn.T
         signatures += [(0, axis / np.std(own @ axis), sign) for axis in mixed.T]
     # The steadiest bits come first, because they choose the list that a keypoint is filed in.
-    _, axes, signs = zip(*sorted(cells, key=lambda cell: -cell[0])[:CELL_BITS], *signatures, strict=True)
+    _, axes, signs = zip(
+        *sorted(cells, key=lambda cell: -cell[0])[:CELL_BITS], *signatures, strict=True
+    )
     weights = np.array(axes).T
     return np.vstack([weights, mean @ weights, signs])
 
 
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
-    pairs = [matching_histograms(cv2.imread(path), rng) for path in sorted(Path(sys.argv[1]).iterdir())]
+    pairs = [
+        matching_histograms(cv2.imread(path), rng) for path in sorted(Path(sys.argv[1]).iterdir())
+    ]
     table = learn(*map(np.concatenate, zip(*pairs, strict=True)), rng)
     np.save(Path(resources.__file__).with_name(PROJECTION_FILE), table.astype(np.float16))

@@ -33,7 +33,7 @@ _PHRASES = {
     CopyKind.IDENTICAL: "Identical file",
     CopyKind.CROPPED: "Cropped differently",
     CopyKind.TURNED: "Turned or mirrored",
-    CopyKind.EDITED: "Differs by a logo or caption",
+    CopyKind.EDITED: "Other colours, or a caption",
     CopyKind.CONVERTED: "Another size or encoding",
 }
 
@@ -52,7 +52,7 @@ class Copy:
     is_proved: bool
     """If not, a file was offline, and only its stored pictures could be compared."""
     is_redundant: bool
-    """Whether the keeper holds all of this file's picture, as sharply, and sound if this has."""
+    """Whether the keeper shows all of this file as it is, as sharply, and has sound if it has."""
 
     @property
     def path(self) -> Path:

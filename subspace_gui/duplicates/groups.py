@@ -169,7 +169,9 @@ def _kind(framing: Framing, is_part: bool, has_same_fingerprint: bool) -> CopyKi
 def _adds_nothing(item: Item, keeper: Item, framing: Framing) -> bool:
     """Whether the keeper, which is there, is proved to hold all that this file shows, as sharply."""
     own_sound, kept_sound = (bool(each.facts and each.facts.has_sound) for each in (item, keeper))
-    is_held = not (framing.shows_more or framing.is_edited) and framing.scale <= _SAME_SCALE
+    # A crop, a turn or a grade is somebody's work, even if the keeper has every pixel of it.
+    is_plain = _kind(framing._replace(is_identical=False), False, False) == CopyKind.CONVERTED
+    is_held = is_plain and framing.scale <= _SAME_SCALE
     is_there = all(each.file.exists() and not each.offline for each in (item, keeper))
     # Two links to one file take the room of one, and deleting the wrong one loses both.
     is_apart = is_there and not item.file.samefile(keeper.file)

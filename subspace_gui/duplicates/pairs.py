@@ -12,16 +12,19 @@ import numpy as np
 
 from subspace_gui.core.boxes import combined_turn, reverse_turn
 from subspace_gui.core.progress import heartbeat
-from subspace_gui.matching.alignment import Grid
+from subspace_gui.matching.alignment import Aligner, Grid
+from subspace_gui.matching.comparison import compare
 from subspace_gui.matching.following import Landmarks, Stretch, follow
-from subspace_gui.matching.locating import Lead, Locator, Sighting, sight
+from subspace_gui.matching.locating import PHOTO_PIXELS, Lead, Locator, Sighting, sight
 from subspace_gui.matching.matcher import FRAME_SIDE, PHOTO_SIDE
-from subspace_gui.matching.placement import scale_at
+from subspace_gui.matching.placement import plain_placements, scale_at
 from subspace_gui.matching.reels import Footage, Reel, Still
 
 # In seconds.
 _SHORTEST = 2.5
 _MOST_MISSES = 3
+# In levels. Converting between colour matrices or palettes shifts colours by less.
+_SAME_COLOUR = 7
 # For each EXIF orientation, where its x and y axes point.
 _AXES = {
     1: (1, 0, 0, 1), 2: (-1, 0, 0, 1), 3: (-1, 0, 0, -1), 4: (1, 0, 0, -1),
@@ -43,7 +46,7 @@ class Framing(NamedTuple):
     shows_more: bool = False
     shows_less: bool = False
     is_edited: bool = False
-    """Whether one has a logo, a caption or the like."""
+    """Whether one has a logo or a caption, or is graded."""
     is_identical: bool = True
     """Byte for byte."""
     is_proved: bool = True
@@ -124,8 +127,22 @@ def _same_photo(pair: Pair, own: Reel, theirs: Reel) -> Iterator[Overlap]:
         # Either may be the one with a logo.
         if not (comparison := found.comparison).is_copy and (back := _reverse(found, own)):
             comparison = back.comparison
-        if comparison.is_copy:
-            yield Overlap((0, 0), (0, 0), framing._replace(is_edited=comparison.is_marked))
+        is_cropped = not 0.9 < framing.share < 1 / 0.9
+        if comparison.is_copy and (is_cropped or _is_unmoved(found)):
+            yield Overlap(
+                (0, 0),
+                (0, 0),
+                framing._replace(is_edited=framing.is_edited or comparison.is_marked),
+            )
+
+
+def _is_unmoved(found: Sighting) -> bool:
+    """Aligning hides that a camera or its subject has swayed. A copy matches without that."""
+    own, theirs, placement = found.query, found.source, found.placement
+    aligner = Aligner(own, theirs, placement, PHOTO_PIXELS)
+    pixel = scale_at(placement, own.extent / 2) / aligner.grid().density
+    plain = plain_placements(placement, own.extent, theirs.extent, pixel)
+    return any(compare(aligner, theirs, each).is_close for each in plain)
 
 
 def _reverse(found: Sighting, own: Reel) -> Sighting | None:
@@ -200,10 +217,17 @@ def _framing(pair: Pair, found: Sighting) -> Framing | None:
         return None
     scale = scale_at(placement, own.extent / 2) * pair.sides[1] / pair.sides[0]
     turn = max(_AXES, key=lambda each: placement[:2, :2].ravel() @ _AXES[each])
-    is_edited = bool(found.comparison.covered or found.comparison.is_marked)
+    is_edited = found.comparison.covered > 0 or found.comparison.is_marked or _is_graded(found)
     is_proved = bool(pair.first.path and pair.second.path)
     share = (1 - lost) / max(1 - gained, 1e-3)
     return Framing(turn, scale, max(share, 1e-3), gained > 0, lost > 0, is_edited, False, is_proved)
+
+
+def _is_graded(found: Sighting) -> bool:
+    grid = Aligner(found.query, found.source, found.placement, 32).grid()
+    theirs, inside = grid.sample(found.source, found.placement, in_colour=True)
+    own = grid.sample(found.query, np.eye(3), in_colour=True)[0]
+    return max(cv2.mean(cv2.absdiff(own, theirs), inside)) > _SAME_COLOUR
 
 
 def _surplus(own: Still, theirs: Still, placement: np.ndarray) -> float:

@@ -12,9 +12,8 @@ import numpy as np
 from subspace_gui.matching.placement import footprint, scale_at
 from subspace_gui.matching.reels import Still
 
-NOISE = 0.15
-"""The energy of detail that is only rounding, in grey levels squared."""
-
+# The energy of detail that is only rounding, in grey levels squared.
+_ROUNDING = 0.03
 # As sides of a square of the same area, in pixels.
 _COARSEST, _FINEST_ALIGNED = 36, 200
 _FEWEST_PIXELS = 12
@@ -71,7 +70,7 @@ class Grid:
         """The source's detail at a contrast of 1, and its local correlation with the query's."""
         grey, inside = self.sample(source, placement)
         theirs = detail(grey)
-        contrast = cv2.sqrt(local_mean(theirs**2) + NOISE)
+        contrast = cv2.sqrt(local_mean(theirs**2) + _ROUNDING)
         correlation = local_mean(theirs * self.detail) / (contrast * self._contrast)
         return theirs / contrast, np.maximum(correlation, 0) * inside
 
@@ -87,7 +86,7 @@ class Grid:
             # Parts that disagree, such as a caption or a person who has moved, get little say.
             weighted = slopes * correlation.ravel() ** 2
             normal = (weighted @ slopes.T).astype(float)
-            damping = np.diag([1, 1, 1, 1, 1, 1, 8, 8]) * (2e-4 * normal.trace() + 1e-3)
+            damping = np.diag([1, 1, 1, 1, 1, 1, 8, 8]) * (3e-5 * normal.trace() + 1e-3)
             step = np.linalg.solve(normal + damping, weighted @ (theirs - own).ravel())
             step *= min(1.0, 0.1 / max(np.abs(step).max(), 1e-9))
             update = np.eye(3) + np.append(step, 0).reshape(3, 3)
@@ -98,7 +97,7 @@ class Grid:
 
     @cached_property
     def _contrast(self) -> np.ndarray:
-        return cv2.sqrt(self.energy + NOISE)
+        return cv2.sqrt(self.energy + _ROUNDING)
 
     @cached_property
     def _template(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -129,6 +128,16 @@ class Aligner:
         self._density = max(min(query.side, shown, finest / self._side), _COARSEST / self._side)
         self._grids: dict[float, Grid] = {}
 
+    @property
+    def share(self) -> float:
+        """Of the query's area."""
+        return float(self._side**2 / self._query.extent.prod())
+
+    def suits(self, source: Still, placement: np.ndarray) -> bool:
+        """Whether it is still for the right part, after the placement has been refined."""
+        corners = footprint(placement, self._query.extent, source.extent)
+        return bool(np.abs(np.subtract(corners, (self._low, self._high))).max() < 0.01 * self._side)
+
     def grid(self, pixels: float = np.inf) -> Grid:
         density = min(self._density, pixels / self._side)
         if density not in self._grids:
@@ -141,7 +150,7 @@ class Aligner:
         """A quick score and placement, from the best of several placements to start from."""
         coarse, finer = self.grid(_COARSEST), self.grid(2 * _COARSEST)
         start = starts[0]
-        if len(starts) > 1:
+        if len(starts) > 1 and np.abs(starts[0] - starts[1]).max() > 0.005:
             start = max(starts, key=lambda each: finer.score(source, each))
         placement = finer.refine(source, coarse.refine(source, start, steps), steps)
         # At the coarsest, a caption or something that moves can pull a good placement away.
@@ -149,6 +158,7 @@ class Aligner:
         return max(scored, key=lambda pair: pair[0])
 
     def closely(self, source: Still, placement: np.ndarray) -> tuple[float, np.ndarray]:
-        for pixels in (_FINEST_ALIGNED / 2, _FINEST_ALIGNED):
+        finest = self._density * self._side
+        for pixels in (4 * _COARSEST, max(finest / 1.6, min(finest, _FINEST_ALIGNED))):
             placement = self.grid(pixels).refine(source, placement, 4)
         return self.grid().score(source, placement), placement

@@ -5,23 +5,28 @@ keeps and covers. Only another exposure, another take or another document change
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from subspace_gui.core.boxes import Box
-from subspace_gui.matching.alignment import NOISE, Aligner, Grid, detail, local_mean
-from subspace_gui.matching.overlays import find_panels
+from subspace_gui.matching.alignment import Aligner, Grid, detail, local_mean
+from subspace_gui.matching.overlays import find_overlays
 from subspace_gui.matching.reels import Still
 
+# The energy of detail that compression alone can make or take, in grey levels squared.
+_NOISE = 0.15
 # A local difference is a share of both pictures' energy there: 0 if equal, and 1 if unrelated.
 _CHANGED = 0.3
 _SLIGHTLY_CHANGED = 0.05
 # Glare and vignettes change contrast locally, by up to this factor.
 _GAIN = 1.5
 _TONES = 6
-_PANEL_PIXELS = 110
+_PANEL_PIXELS = 96
 _MARGIN = 0.2
+_FEWEST_MOVING = 300
+_STRAY_PIXELS = 40
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Comparison:
     """How much of it there is, in pixels."""
     kept: float
     changed: float
+    usual: float
+    """The median local difference."""
     slightly_changed: float
     """Pixels that differ more than the two pictures' general quality explains."""
     added: float
@@ -50,19 +57,26 @@ class Comparison:
     @property
     def is_same(self) -> bool:
         """The same footage, however it was edited."""
-        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.55 and self.covered <= 0.75
-        return is_enough and self.changed <= 0.06 and (self.doubt or 0) <= 0.3
+        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.87 and self.covered <= 0.75
+        return is_enough and self.changed <= 0.015 and (self.doubt or 0) <= 0.25
 
     @property
     def is_this_frame(self) -> bool:
         """No other moment could fit better."""
-        return self.is_same and self.doubt is not None and self.doubt <= 0.08
+        return self.is_same and self.doubt is not None and self.doubt <= 0.07 and self.kept >= 0.96
+
+    @property
+    def is_close(self) -> bool:
+        """Overall, it differs no more than scaling and compressing can make it."""
+        return self.is_same and self.kept >= 0.93 and self.usual <= 0.07
 
     @property
     def is_copy(self) -> bool:
         """The same exposure, with nothing done to it but for a mark near its edge."""
         is_bare = not self.covered and self.added <= 0.04
-        return self.is_same and is_bare and self.slightly_changed + self.added_inside <= 12
+        return (
+            self.is_close and is_bare and self.slightly_changed + self.added_inside <= _STRAY_PIXELS
+        )
 
     @property
     def is_marked(self) -> bool:
@@ -83,45 +97,60 @@ def compare(
     colours, inside = grid.sample(source, placement, in_colour=True)
     layers = _layers(colours)
     weights = _fit_grade(grid, layers, inside)
-    theirs = np.tensordot(weights, layers, 1)
+    theirs = _blend(weights, layers)
     own, expected, residual = grid.energy, local_mean(theirs**2), _residual(grid, theirs)
-    difference = residual / (own + expected + 2 * NOISE)
+    difference = residual / (own + expected + 2 * _NOISE)
 
-    is_kept = (difference < _CHANGED / 2) & (expected > 4 * NOISE) & (inside > 0)
-    is_open, covered, region = _uncovered(aligner, source, placement, is_kept, inside > 0)
-    noise = NOISE + _median(residual[is_open])
-    amount = is_open * expected / (expected + 4 * noise) * (expected > 2 * NOISE)
-    excess = np.maximum(residual - 3 * noise, 0) / (own + expected + 2 * NOISE)
+    is_kept = (difference < _CHANGED / 2) & (expected > 4 * _NOISE) & (inside > 0)
+    cover = _cover(aligner, source, placement, is_kept)
+    is_open = (inside > 0) & ~cover.panels
+    noise = _NOISE + _median(residual[is_open])
+    amount = (
+        (is_open & ~cover.stickers) * expected / (expected + 4 * noise) * (expected > 2 * _NOISE)
+    )
+    excess = np.maximum(residual - 3 * noise, 0) / (own + expected + 2 * _NOISE)
     # An overlay adds its energy to the source's, and a change only moves that about.
     is_richer = _spread(own - expected > 0.6 * residual + 4 * noise, residual > 8 * noise)
     is_changed = (excess > _CHANGED) & ~is_richer
     usual = _median(difference[amount > 0.5])
-    is_off = (residual > 8 * noise + (_SLIGHTLY_CHANGED + 4 * usual) * (own + expected)) & is_open
+    # A source's edge shows in the query as a line, if there are bars beyond it.
+    is_inner = cv2.erode(is_open.view(np.uint8), np.ones((9, 9), np.uint8), borderValue=[0]) > 0
+    is_off = (residual > 8 * noise + (_SLIGHTLY_CHANGED + 4 * usual) * (own + expected)) & is_inner
 
     doubt = None
     if other is not None:
         then = _layers(grid.sample(other, placement, in_colour=True)[0])
-        motion = local_mean((np.tensordot(weights, then, 1) - theirs) ** 2)
+        motion = local_mean((_blend(weights, then) - theirs) ** 2)
         moves = (motion > 10 * noise + 4 * usual * expected) & is_open
-        if np.count_nonzero(moves) > 100:
-            is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
-            doubts = np.minimum(residual / np.minimum(motion, 2 * expected + 10 * noise), 1)
-            doubt = float(doubts[is_seen].mean()) if is_seen.any() else None
+        is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
+        if (count := np.count_nonzero(is_seen)) > _FEWEST_MOVING:
+            at_stake = np.minimum(motion, 2 * expected + 10 * noise)[is_seen]
+            doubt = float(np.minimum(residual[is_seen] / at_stake, 1).sum() / count)
 
-    total, area = max(float(amount.sum()), 1e-6), max(np.count_nonzero(is_open), 1)
+    total, area = max(float(amount.sum()), 1e-6), max(int(is_open.sum()), 1)
     top, left = (round(_MARGIN * side) for side in own.shape)
     return Comparison(
         detail=total,
         kept=float(amount[difference < _CHANGED].sum()) / total,
         changed=float(amount[is_changed].sum()) / total,
+        usual=usual,
         slightly_changed=float(np.count_nonzero(is_off & ~is_richer)),
-        added=np.count_nonzero(is_off & is_richer) / area,
+        added=int(np.count_nonzero(is_off & is_richer)) / area,
         added_inside=float(np.count_nonzero((is_off & is_richer)[top:-top, left:-left])),
-        covered=covered,
+        covered=cover.share,
         doubt=doubt,
-        is_blank=max(own.mean(), local_mean(layers[:3].mean(axis=0) ** 2).mean()) < 2 * NOISE,
-        region=region,
+        is_blank=max(own.mean(), local_mean(layers[:3].mean(axis=0) ** 2).mean()) < 2 * _NOISE,
+        region=cover.region,
     )
+
+
+def is_unchanged(grid: Grid, still: Still) -> bool:
+    """Whether another frame of the grid's own video shows the same, but for noise."""
+    theirs = detail(grid.sample(still, np.eye(3))[0])
+    residual, energy = _residual(grid, theirs), grid.energy + local_mean(theirs**2)
+    allowed = 8 * (_NOISE + _median(residual.ravel())) + _SLIGHTLY_CHANGED * energy
+    is_alike = residual.mean() < _CHANGED / 10 * energy.mean() + _NOISE
+    return bool(is_alike and np.count_nonzero(residual > allowed) <= _STRAY_PIXELS)
 
 
 def _layers(colours: np.ndarray) -> np.ndarray:
@@ -142,7 +171,7 @@ def _fit_grade(grid: Grid, layers: np.ndarray, inside: np.ndarray) -> np.ndarray
     step = max(1, round(np.sqrt(inside.size) / 150))
     rows, wanted = layers[:, ::step, ::step].reshape(len(layers), -1), grid.detail[::step, ::step]
     theirs = layers[:3].mean(axis=0)
-    energies = local_mean(theirs**2) + NOISE, grid.energy + NOISE
+    energies = local_mean(theirs**2) + _NOISE, grid.energy + _NOISE
     correlation = np.maximum(local_mean(theirs * grid.detail), 0) / np.sqrt(
         energies[0] * energies[1]
     )
@@ -151,6 +180,10 @@ def _fit_grade(grid: Grid, layers: np.ndarray, inside: np.ndarray) -> np.ndarray
     normal = (weighted @ rows.T).astype(float)
     normal += np.eye(len(layers)) * (1e-5 * normal.trace() + 1e-6)
     return np.linalg.solve(normal, weighted @ wanted.ravel()).astype(np.float32)
+
+
+def _blend(weights: np.ndarray, layers: np.ndarray) -> np.ndarray:
+    return (weights @ layers.reshape(len(layers), -1)).reshape(layers.shape[1:])
 
 
 def _residual(grid: Grid, theirs: np.ndarray) -> np.ndarray:
@@ -169,18 +202,29 @@ def _median(values: np.ndarray) -> float:
     return float(np.median(values[:: len(values) // 5000 + 1])) if len(values) else 0.0
 
 
-def _uncovered(
-    aligner: Aligner, source: Still, placement: np.ndarray, is_kept: np.ndarray, inside: np.ndarray
-) -> tuple[np.ndarray, float, Box]:
-    """Where no panel hides the source, the share that panels do hide, and the box of the rest."""
+class _Cover(NamedTuple):
+    """The masks include a fringe."""
+
+    panels: np.ndarray
+    stickers: np.ndarray
+    share: float
+    region: Box
+    """The box in the query around what is not behind a panel."""
+
+
+def _cover(aligner: Aligner, source: Still, placement: np.ndarray, is_kept: np.ndarray) -> _Cover:
     small = aligner.grid(_PANEL_PIXELS)
     own = small.sample(small.query, np.eye(3), in_colour=True)[0]
-    theirs, within = small.sample(source, placement, in_colour=True)
+    theirs, inside = small.sample(source, placement, in_colour=True)
     kept = cv2.resize(is_kept.astype(np.float32), small.size, interpolation=cv2.INTER_AREA)
-    hidden = find_panels(own, theirs, kept, within > 0).view(np.uint8)
-    left, top, width, height = cv2.boundingRect(1 - hidden)
+    panels, stickers = find_overlays(own, theirs, kept, inside > 0)
+    left, top, width, height = cv2.boundingRect((~panels).view(np.uint8))
     scale = (small.high - small.low) / small.size / small.query.extent
     region = *(small.low / small.query.extent + scale * (left, top)), *(scale * (width, height))
-    with_fringe = cv2.dilate(hidden, np.ones((3, 3), np.uint8))
-    is_hidden = cv2.resize(with_fringe, inside.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-    return inside & ~is_hidden, float(hidden.mean()), tuple(map(float, region))
+
+    def enlarged(mask: np.ndarray) -> np.ndarray:
+        with_fringe = cv2.dilate(mask.view(np.uint8), np.ones((5, 5), np.uint8))
+        return cv2.resize(with_fringe, is_kept.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
+
+    share = float(np.mean(panels | stickers))
+    return _Cover(enlarged(panels), enlarged(stickers), share, tuple(map(float, region)))

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from subspace_gui.matching.alignment import Aligner
-from subspace_gui.matching.comparison import compare
+from subspace_gui.matching.comparison import compare, is_unchanged
 from subspace_gui.matching.locating import FRAME_PIXELS, Lead, Locator, Sighting, sight
 from subspace_gui.matching.reels import Reel, Still
 from subspace_gui.media.frames import ROUNDING
@@ -101,8 +102,10 @@ class _Follower:
         edges = []
         for direction in (1, -1):
             self._placement, limit = anchor.placement, self._limits()[direction > 0]
-            last = last_match(query, anchor.query, limit, self._holds, longest_step, marks)
-            is_at_limit = last.time == _last_before(query, limit, direction).time
+            last = last_match(
+                query, anchor.query, limit, self._holds, (_FIRST_STEP, longest_step), marks
+            )
+            is_at_limit = _is_last(query, last, limit, direction)
             edge = last.until if direction > 0 and query.is_video else last.time
             edges.append(limit if is_at_limit else edge)
         stretch.end, stretch.start = edges
@@ -146,15 +149,13 @@ class _Follower:
 
 def unchanged_span(source: Reel, found: Sighting) -> tuple[float, float]:
     """From when until when the source goes on showing the picture that was sighted."""
-    same = np.eye(3)
-    aligner = Aligner(found.source, found.query, np.linalg.inv(found.placement), FRAME_PIXELS)
-
-    def holds(still: Still) -> bool:
-        comparison = compare(aligner, still, same)
-        return comparison.is_copy and comparison.added < 0.001
-
-    last = last_match(source, found.source, source.end, holds, 4, retries=False)
-    first = last_match(source, found.source, source.start, holds, 4, retries=False)
+    grid = Aligner(found.source, found.query, np.linalg.inv(found.placement), FRAME_PIXELS).grid()
+    holds, edges = partial(is_unchanged, grid), []
+    for limit in (source.start, source.end):
+        edges.append(
+            last_match(source, found.source, limit, holds, (source.interval, 4), retries=False)
+        )
+    first, last = edges
     return first.time, min(last.until, source.end)
 
 
@@ -163,30 +164,33 @@ def last_match(
     good: Still,
     limit: float,
     holds: Callable[[Still], bool],
-    longest_step: float,
+    steps: tuple[float, float],
     marks: Sequence[float] = (),
     *,
     retries: bool = True,
 ) -> Still:
-    """The furthest frame towards `limit` that `holds`: in growing steps, and then by bisection."""
+    """The furthest frame towards `limit` that `holds`: by growing steps, and then by bisection.
+
+    `steps` are the first and the longest. None passes over one of the `marks`.
+    """
     direction, origin = (1 if limit > good.time else -1), good.time
-    final = _last_before(reel, limit, direction)
-    ahead, step = np.sort(np.multiply(marks, direction)), _FIRST_STEP
-    while direction * (final.time - good.time) > 0:
+    final = limit - direction * (reel.interval / 2 + ROUNDING)
+    ahead, (step, longest_step) = np.sort(np.multiply(marks, direction)), steps
+    while direction * (final - good.time) > 0:
         reached = direction * good.time
         next_marks = ahead[np.searchsorted(ahead, reached + _FIRST_STEP) :][:1]
-        time = direction * min(reached + step, direction * final.time, *next_marks)
+        time = direction * min(reached + step, direction * final, *next_marks)
         # A long stretch is allowed longer steps, so that its cost grows slowly.
         step = min(2 * step, max(longest_step, abs(time - origin) / 8))
         if (still := reel.at(time)).time == good.time:
+            if time == final:
+                break
             step, ahead = 2 * step, ahead[ahead > direction * time]
             longest_step = max(longest_step, step)
             continue
         if not holds(still):
             # One frame can be spoilt, by a flash or by its encoder.
-            beyond = reel.at(
-                direction * min(direction * time + _SECOND_CHANCE, direction * final.time)
-            )
+            beyond = reel.at(direction * min(direction * time + _SECOND_CHANCE, direction * final))
             if not retries or beyond.time == still.time or not holds(beyond):
                 return _bisect(reel, good, still, holds)
             still = beyond
@@ -194,8 +198,10 @@ def last_match(
     return good
 
 
-def _last_before(reel: Reel, limit: float, direction: int) -> Still:
-    return reel.at(limit - direction * (reel.interval / 2 + ROUNDING))
+def _is_last(reel: Reel, still: Still, limit: float, direction: int) -> bool:
+    if reel.is_video:
+        return direction * (limit - (still.until if direction > 0 else still.time)) <= reel.interval
+    return still is reel.at(limit)
 
 
 def _bisect(reel: Reel, good: Still, bad: Still, holds: Callable[[Still], bool]) -> Still:

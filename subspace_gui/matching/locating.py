@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -20,7 +20,8 @@ FRAME_PIXELS, PHOTO_PIXELS = 300, 640
 _WINDOW = 2.0
 _PROBES = 5
 _GOOD_FIT = 25
-_FINALISTS = 4
+_STRIDE = 0.14
+_PEAKS = _FINALISTS = 3
 # Rough scores. Unrelated pictures seldom reach the first.
 _HOPELESS, _NEARLY_AS_GOOD = 0.3, 0.93
 _OTHER_MOMENT = 0.4
@@ -101,10 +102,8 @@ class Locator:
         heartbeat()
         position, placement = self._first_placement(frames, lead)
         found = sight(self._query, self._reel, frames, position, placement, self.best)
-        if found and (not self.best or found.merit > self.best.merit):
-            self.best = found
-            return found
-        return None
+        self.best = found or self.best
+        return found
 
     def _first_placement(self, frames: list[Still], lead: Lead) -> tuple[int, np.ndarray]:
         """The lead's may be of a moment at which the camera pointed elsewhere."""
@@ -145,16 +144,17 @@ def sight(
 ) -> Sighting | None:
     """The best of consecutive `frames`, given a placement of the one at `position`.
 
-    None if they are nothing like the query, or clearly less so than `rival`.
+    None if they are nothing like the query, or less so than `rival`.
     """
     pixels = FRAME_PIXELS if reel.is_video else PHOTO_PIXELS
     aligner = Aligner(query, frames[position], placement, pixels)
-    rough = _track(aligner, frames, position, placement)
+    rough = _track(aligner, frames, position, placement, int(_STRIDE / (reel.interval or 1)) or 1)
     best = max(rough, key=lambda n: rough[n][0])
     if rough[best][0] < _HOPELESS / 2:
         return None
     placement = aligner.roughly(frames[best], [rough[best][1]], steps=6)[1]
-    aligner = Aligner(query, frames[best], placement, pixels)
+    if not aligner.suits(frames[best], placement):
+        aligner = Aligner(query, frames[best], placement, pixels)
     score, placement = aligner.roughly(frames[best], [placement], steps=3)
     if score < _HOPELESS:
         return None
@@ -172,21 +172,32 @@ def sight(
         due = [n for n in (best - 1, best + 1) if n in rough and n not in close]
 
     source, (score, placement) = frames[best], close[best]
-    aligner = Aligner(query, source, placement, pixels)
+    if rival and score <= aligner.grid().score(rival.source, rival.placement):
+        return None
+    if not aligner.suits(source, placement):
+        aligner = Aligner(query, source, placement, pixels)
+        score = aligner.grid().score(source, placement)
     comparison = compare(aligner, source, placement, _other_moment(reel, source, frames))
-    grid = aligner.grid()
-    share = np.prod((grid.high - grid.low) / query.extent)
-    return Sighting(query, source, placement, comparison, grid.score(source, placement) * share)
+    return Sighting(query, source, placement, comparison, score * aligner.share)
 
 
 def _track(
-    aligner: Aligner, frames: list[Still], position: int, placement: np.ndarray
+    aligner: Aligner, frames: list[Still], position: int, placement: np.ndarray, stride: int
 ) -> dict[int, tuple[float, np.ndarray]]:
-    """Each frame's rough score and placement, going outwards from the one that is placed."""
+    """Frames' rough scores and placements: a few, going outwards from the one that is placed, and
+    then all around the best of those."""
     rough = {position: aligner.roughly(frames[position], [placement], steps=5)}
-    for step, stop in ((1, len(frames)), (-1, -1)):
-        for n in range(position + step, stop, step):
-            rough[n] = aligner.roughly(frames[n], [rough[n - step][1], rough[position][1]])
+
+    def track(start: int, numbers: range) -> None:
+        for last, n in pairwise([start, *numbers]):
+            if n not in rough:
+                rough[n] = aligner.roughly(frames[n], [rough[last][1], rough[position][1]])
+
+    track(position, range(position + stride, len(frames), stride))
+    track(position, range(position - stride, -1, -stride))
+    for peak in sorted(rough, key=lambda n: -rough[n][0])[:_PEAKS]:
+        track(peak, range(peak + 1, min(peak + stride, len(frames))))
+        track(peak, range(peak - 1, max(peak - stride, -1), -1))
     return rough
 
 

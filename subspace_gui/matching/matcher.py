@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _SHORTEST_PART = 1.0
 # A place that fits less well than this share of the best is another moment of the same scene.
 _AS_GOOD = 0.85
 _MOST_MISSES = 3
+_REST = 8.0
 _MOST_KEY_STILLS = 8
 
 
@@ -114,7 +116,25 @@ def _search(
     found: list[Match] = []
     locators: dict[float, Locator] = {}
     misses, least_score = 0, 0.0
-    for lead in leads:
+    nearest: list[tuple[Sighting, Lead]] = []
+
+    def rest_of_the_file() -> Iterator[Lead]:
+        """The scene is right, but the moment has too few stored keypoints to have been proposed."""
+        if nearest and not least_score and source.is_video:
+            seen, lead = max(nearest, key=lambda each: each[0].score)
+            for start in sorted(
+                np.arange(0, source.end, _REST), key=lambda t: abs(t - seen.source.time)
+            ):
+                if not least_score:
+                    yield replace(
+                        lead,
+                        time=start + 1,
+                        start=start,
+                        end=start + _REST,
+                        placement=seen.placement,
+                    )
+
+    for lead in chain(leads, rest_of_the_file()):
         if source.work > effort or misses >= _MOST_MISSES:
             return
         is_explained = any(_holds(match, lead.query_time) for match in found)
@@ -122,15 +142,19 @@ def _search(
             continue
         still = query.at(lead.query_time)
         locator = locators.setdefault(still.time, Locator(still, source))
-        locator.best = None
+        # Once the frame is known, a repeat of it need not be better.
+        locator.best = None if least_score else locator.best
+        best = None
         for better in locator.follow(lead):
+            best = better or best
             if better and better.comparison.is_same and source.is_video and not query.is_video:
                 yield [*found, _of_still(source, better)]
-        best = locator.best
+        if best and best.comparison.is_same_scene:
+            nearest.append((best, lead))
         if source.is_stored and query.is_video:
             best = _in_the_query(query, source, lead) or best
         if not best or not (match := _conclude(query, source, best, found)):
-            misses += bool(least_score) or not (best and best.comparison.is_same_scene)
+            misses += bool(least_score) or not nearest
             continue
         if best.comparison.is_this_frame:
             # From here on, only a repeat of the same footage is of interest.

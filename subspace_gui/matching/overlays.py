@@ -1,6 +1,6 @@
-"""Finding panels that hide part of a source: a bar, an inset, or the rest of a split screen.
+"""Finding what hides part of a source: a bar, an inset, the rest of a split screen, or a sticker.
 
-What tells a panel from a person who was not there before is that its edges are straight.
+What tells these from a person who was not there before is their plain shape.
 """
 
 import cv2
@@ -10,18 +10,43 @@ import numpy as np
 _OTHER_COLOUR = 12
 _MOST_PANELS = 4
 _SMALLEST = 0.015
+_STICKER_SIZES = 0.003, 0.1
 _RIM = 3
 
 
-def find_panels(
+def find_overlays(
     own: np.ndarray, theirs: np.ndarray, kept: np.ndarray, inside: np.ndarray
-) -> np.ndarray:
-    """A mask. `own` and `theirs` are small and aligned, and `kept` is where their detail agrees."""
-    hidden = np.zeros(inside.shape, bool)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of panels and of stickers.
+
+    `own` and `theirs` are small and aligned, and `kept` is where their detail agrees.
+    """
     differs = _other_colour(own, theirs, kept * inside) & (kept < 0.8)
+    panels = _panels(differs, kept, inside)
+    return panels, _stickers(differs & inside & ~panels)
+
+
+def _stickers(differs: np.ndarray) -> np.ndarray:
+    """Small, solid and round or square."""
+    solid = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    found = np.zeros(differs.shape, np.uint8)
+    for outline in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        area, hull = cv2.contourArea(outline), cv2.convexHull(outline)
+        is_plain = (
+            area >= 0.85 * cv2.contourArea(hull) and area >= 0.06 * cv2.arcLength(hull, True) ** 2
+        )
+        if is_plain and _STICKER_SIZES[0] <= area / differs.size <= _STICKER_SIZES[1]:
+            cv2.fillConvexPoly(found, hull, [1])
+    return found > 0
+
+
+def _panels(differs: np.ndarray, kept: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Rectangles that differ right up to their edges, and no further."""
+    hidden = np.zeros(inside.shape, bool)
     merit = np.where(differs, 1, -0.5 - 2 * kept) * inside + 1e-3
     for _ in range(_MOST_PANELS):
-        if np.count_nonzero(merit > 0.5) < _SMALLEST * merit.size:
+        solid = cv2.erode((merit > 0.5).view(np.uint8), np.ones((_RIM, _RIM), np.uint8))
+        if solid.mean() < _SMALLEST / 2:
             break
         rows, columns = _best_rectangle(merit)
         panel = np.zeros(inside.shape, np.uint8)
@@ -30,7 +55,7 @@ def find_panels(
             break
         merit[rows, columns] = -1e-3
         kernel = np.ones((2 * _RIM + 1,) * 2, np.uint8)
-        outer = (cv2.dilate(panel, kernel) > cv2.dilate(panel, None)) & inside & ~hidden
+        outer = (cv2.dilate(panel, kernel) > cv2.dilate(panel, kernel[:3, :3])) & inside & ~hidden
         inner = (cv2.erode(panel, kernel) < panel) & inside & ~hidden
         if outer.any() and inner.any() and differs[inner].mean() - differs[outer].mean() > 0.55:
             hidden[rows, columns] = True
@@ -39,15 +64,20 @@ def find_panels(
 
 def _other_colour(own: np.ndarray, theirs: np.ndarray, kept: np.ndarray) -> np.ndarray:
     colours = theirs.reshape(-1, 3) / 128 - 1
-    terms = np.column_stack([np.ones(len(colours), np.float32), colours, colours**2, colours**3])
+    squares = colours * colours
+    terms = np.column_stack(
+        [np.ones(len(colours), np.float32), colours, squares, squares * colours]
+    )
     wanted, trust = own.reshape(-1, 3), kept.ravel() + 1e-4
     for _ in range(2):
         weighted = terms.T * trust
         normal = weighted @ terms + 1e-4 * trust.sum() * np.diag([0, 0, 0, 0, 1, 1, 1, 1, 1, 1])
         grade = np.linalg.solve(normal + 1e-6 * np.eye(len(normal)), weighted @ wanted)
-        errors = np.abs(np.clip(terms @ grade, 0, 255) - wanted) @ np.full(3, 1 / 3)
+        errors = np.abs(np.clip(terms @ grade.astype(np.float32), 0, 255) - wanted).sum(axis=1) / 3
         # Flat areas have no detail to agree in, but their colours are the most exact.
-        trust = (kept.ravel() + 0.3 * (errors < _OTHER_COLOUR / 2)) / (1 + (errors / 10) ** 2)
+        trust = (kept.ravel() + np.float32(0.3) * (errors < _OTHER_COLOUR / 2)) / (
+            1 + (errors / 10) ** 2
+        )
     usual = trust @ errors / max(trust.sum(), 1e-6)
     return errors.reshape(kept.shape) > _OTHER_COLOUR / 2 + 2 * usual
 
@@ -56,9 +86,11 @@ def _best_rectangle(merit: np.ndarray) -> tuple[slice, slice]:
     """The rows and columns whose sum is greatest (Kadane's method, for all spans of rows at once)."""
     if merit.shape[0] > merit.shape[1]:
         return _best_rectangle(merit.T)[::-1]
-    table = cv2.integral(np.ascontiguousarray(merit, np.float32), sdepth=cv2.CV_32F)
-    tops, bottoms = np.triu_indices(len(table), 1)
-    running = table[bottoms] - table[tops]
-    gains = running - np.minimum.accumulate(running, axis=1)
-    span, right = divmod(int(gains.argmax()), gains.shape[1])
-    return slice(tops[span], bottoms[span]), slice(int(running[span, : right + 1].argmin()), right)
+    table = cv2.integral(np.ascontiguousarray(merit.T, np.float32), sdepth=cv2.CV_32F)
+    tops, bottoms = np.triu_indices(table.shape[1], 1)
+    running = table.take(bottoms, axis=1) - table.take(tops, axis=1)
+    gains, lowest = np.empty_like(running), running[0].copy()
+    for column, sums in enumerate(running):
+        np.subtract(sums, np.minimum(lowest, sums, out=lowest), out=gains[column])
+    right, span = divmod(int(gains.argmax()), gains.shape[1])
+    return slice(tops[span], bottoms[span]), slice(int(running[: right + 1, span].argmin()), right)

@@ -17,7 +17,7 @@ _CHANCE, _CERTAIN = 0.42, 0.68
 # How far a keypoint's size and direction may be off, as the size of a complex logarithm.
 _FRAME_ERROR = 0.45
 # How far its place may be off, in the source's units. A large keypoint is allowed more.
-_PLACE_ERROR = 0.012
+_PLACE_ERROR = 0.017
 
 
 class Fit(NamedTuple):
@@ -55,7 +55,7 @@ def fit_keypoints(query: Keypoints, source: Keypoints, is_mirrored: bool) -> Fit
         if not inliers.any():
             return None
     # Several keypoints on one spot, as at two scales, are one piece of evidence.
-    crowding = (np.abs(reach[np.ix_(inliers, inliers)]) < _PLACE_ERROR).sum(axis=1)
+    crowding = (np.abs(reach[np.ix_(inliers, inliers)]) < _PLACE_ERROR / 2).sum(axis=1)
     support = np.bincount(theirs[inliers], weights[inliers] / crowding, len(source))
     rows = [factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]
     return Fit(np.array([*rows, [0, 0, 1]]) * [1, -1 if is_mirrored else 1, 1], support)
@@ -120,3 +120,26 @@ def scale_at(placement: np.ndarray, point: np.ndarray) -> float:
     """How many of the source's units one of the query's covers there."""
     depth = abs(placement[2] @ [*point, 1])
     return float(np.sqrt(abs(np.linalg.det(placement)) / max(depth, 1e-3) ** 3))
+
+
+def plain_placements(
+    placement: np.ndarray, query_extent: np.ndarray, source_extent: np.ndarray, pixel: float
+) -> list[np.ndarray]:
+    """The nearest that scaling, cropping, mirroring and quarter turns alone could have given.
+
+    `pixel` is the size of one, in the source's units.
+    """
+    corners = moved(corners_of(query_extent), placement)
+    is_high = corners > corners.mean(axis=0)
+    if not (is_high.sum(axis=0) == 2).all():
+        return []
+    edges = np.array([(corners * side).sum(axis=0) / 2 for side in (~is_high, is_high)])
+    own_edges, found = np.array([[0, 0], source_extent]), []
+    for reach in (3 * pixel, 0.5 * pixel):
+        low, high = np.where(np.abs(edges - own_edges) <= reach, own_edges, edges)
+        outwards = np.array([own_edges[0] - low, high - own_edges[1]])
+        if outwards.min() >= 0 or outwards.max() <= 0:
+            points = np.column_stack([corners_of(query_extent), np.ones(4)])
+            matrix = np.linalg.lstsq(points, np.where(is_high, high, low))[0].T
+            found.append(np.vstack([matrix, [0, 0, 1]]))
+    return found

@@ -19,7 +19,7 @@ from subspace_gui.media.photos import read_photo
 from subspace_gui.media.pictures import crop, shrink
 
 # A source that fills a third of a query this large is seen as closely as it was when indexed.
-_KEYPOINT_SIDE, _KEYPOINT_COUNT = 800, 1000
+_KEYPOINT_SIDE, _KEYPOINT_COUNT = 800, 1200
 _KEPT_BYTES = 120_000_000
 
 
@@ -44,7 +44,7 @@ class Still:
     @cached_property
     def keypoints(self) -> Keypoints:
         """At the scales that a library stores."""
-        return find_keypoints(self.picture, _KEYPOINT_COUNT // 4)
+        return find_keypoints(self.picture, _KEYPOINT_COUNT // 5)
 
     @cached_property
     def query_keypoints(self) -> Keypoints:

@@ -3,6 +3,8 @@
 It is shrunk first, so that everything else is done to few pixels.
 """
 
+from typing import Any
+
 import av
 import cv2
 import numpy as np
@@ -13,6 +15,7 @@ from subspace_gui.media.pictures import fitted, on_backdrop, oriented
 
 # FFmpeg's quicker rounding tints a picture by a level or two, which is enough to change its vector.
 _EXACT = Interpolation.AREA | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_HALVED_FORMATS = {f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444)}
 # By the codes of ITU-T H.273. Any other, and so a missing or reserved one, counts as BT.601.
 _MATRICES = {
     1: Colorspace.ITU709, 7: Colorspace.SMPTE240M, 9: Colorspace.BT2020, 10: Colorspace.BT2020
@@ -37,9 +40,34 @@ class Display:
         frame.color_trc = frame.color_primaries = UNSPECIFIED
         layout = "rgb48le" if is_linear else "bgra" if has_alpha else "bgr24"
         matrix = _MATRICES.get(frame.colorspace, Colorspace.ITU601)
-        scaled = self._scaler.reformat(frame, width, lines, layout, matrix, None, _EXACT, threads=1)
+        small = _halved(frame, width, lines)
+        scaled = self._scaler.reformat(small, width, lines, layout, matrix, None, _EXACT, threads=1)
         frame.color_trc, frame.color_primaries = tags
         bgr: np.ndarray = scaled.to_ndarray()
         bgr = as_sdr(bgr[..., ::-1] if is_linear else on_backdrop(bgr) if has_alpha else bgr, *tags)
         bgr = bgr if lines == height else cv2.resize(bgr, (width, height))
         return oriented(bgr, self._orientation)
+
+
+def _halved(frame: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
+    """For as long as it stays at least that large. OpenCV halves far faster than FFmpeg scales."""
+    factor = 1
+    while frame.format.name in _HALVED_FORMATS and all(
+        side >= 2 * factor * wanted and side % (2 * factor) == 0
+        for side, wanted in ((frame.width, width), (frame.height, height))
+    ):
+        factor *= 2
+    if factor == 1:
+        return frame
+    small = av.VideoFrame(frame.width // factor, frame.height // factor, frame.format.name)
+    small.color_range, small.colorspace = frame.color_range, frame.colorspace
+    for source, target in zip(frame.planes, small.planes, strict=True):
+        pixels = _pixels_of(source)
+        while len(pixels) > 2 * target.height:
+            pixels = cv2.resize(pixels, (pixels.shape[1] // 2, len(pixels) // 2))
+        _pixels_of(target)[:] = cv2.resize(pixels, (target.width, target.height))
+    return small
+
+
+def _pixels_of(plane: Any) -> np.ndarray:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]

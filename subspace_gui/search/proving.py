@@ -16,6 +16,7 @@ from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.isolation import isolated_stream
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.core.records import KEYPOINT
+from subspace_gui.core.threads import one_blas_thread
 from subspace_gui.indexes.queries import ClipQuery, ItemQuery, PictureQuery, Query
 from subspace_gui.library import items, keypoints
 from subspace_gui.library.database import Database
@@ -71,7 +72,7 @@ def prove(searcher: Searcher, results: Results) -> Task[Results]:
         if isinstance(query, ItemQuery):
             return results
         raise
-    with db.snapshot():
+    with db.snapshot(), one_blas_thread():
         searcher.keypoints.refresh(db)
         waiting = _candidates(db, searcher.keypoints, asked.stills, results)
     found: dict[int, list[Match]] = {}

@@ -20,17 +20,17 @@ from subspace_gui.media.pictures import THUMBNAIL_SIDE, shrink
 N_BITS = 80
 PROJECTION_FILE = "keypoint-projection.npy"
 
-_LEVELS_PER_OCTAVE = 3
-_FIRST_SIGMA = 1.3
+_LEVELS_PER_OCTAVE = 2
+_FIRST_SIGMA = 1.4
 _SMALLEST_OCTAVE = 14
 _LARGEST_ENLARGEMENT = 3
 # In grey levels. Anything fainter is rounding.
 _FAINTEST = 0.25
 # A spot that is more than this much longer than it is wide slides along its edge.
 _MOST_ELONGATED = 12
-_GRID = 6
-_PATCH = 16
-_PATCH_SIGMAS = 14
+_GRID = 5
+_PATCH = 12
+_PATCH_SIGMAS = 13
 _CELLS, _DIRECTIONS, _ANGLE_BINS = 4, 8, 24
 _SIZE_STEPS = 24
 """For each doubling, in a stored keypoint."""

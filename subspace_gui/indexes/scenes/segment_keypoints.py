@@ -10,8 +10,8 @@ from subspace_gui.media.frames import Frame
 
 _FOR_A_PHOTO = 160
 # For a segment's middle frame, and for all its others for each second. An hour takes about 6 MB.
-_FOR_THE_MIDDLE, _FOR_EACH_SECOND = 110, 22
-_FEWEST_FOR_THE_OTHERS = 70
+_FOR_THE_MIDDLE, _FOR_EACH_SECOND = 130, 18
+_FEWEST_FOR_THE_OTHERS = 60
 _SHORTEST_GAP = 0.7
 # In grey levels, once noise has been averaged out.
 _CHANGE = 5
