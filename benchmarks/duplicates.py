@@ -1,10 +1,11 @@
 """Whether planted copies are grouped, and nothing else.
 
-Run: python -m benchmarks.duplicates [--tuning]
+Run: python -m benchmarks.duplicates [--tuning] [--variants]
 """
 
 import sys
 import tempfile
+import time
 from itertools import combinations
 from pathlib import Path
 
@@ -13,16 +14,19 @@ import numpy as np
 
 from benchmarks import footage
 from benchmarks.assets import require_data
-from benchmarks.edits import added_bars, mirror, small_jpeg
+from benchmarks.edits import added_bars, mirror, small_jpeg, third_of_the_area_cropped
 from benchmarks.footage import duration_of, ffmpeg
 from subspace_gui import Library
 from tests.made_media import write_picture
 
 PARTS = 6
+PHOTO_EDITS = small_jpeg, mirror, added_bars, third_of_the_area_cropped, lambda p, _: np.rot90(p)
 FILTERS = {
     "smaller": "scale=-2:180",
     "mirrored": "scale=-2:240,hflip",
     "barred": "scale=-2:240,pad=iw:ih+80:0:40",
+    "turned": "scale=-2:240,transpose=1",
+    "cropped": "crop=iw*0.75:ih*0.85:iw*0.05:0,scale=-2:240",
     "part": "scale=-2:240",
 }
 
@@ -41,7 +45,7 @@ def plant(videos, photos, folder):
             ffmpeg(*span, "-an", "-vf", FILTERS[kind], "-preset", "ultrafast", copy)
             planted[copy] = kind, path, start
     for n, path in enumerate(photos):
-        edit = (small_jpeg, mirror, added_bars)[n % 3]
+        edit = PHOTO_EDITS[n % len(PHOTO_EDITS)]
         copy = write_picture(folder / f"{n}.jpg", edit(cv2.imread(str(path)), rng))
         planted[copy] = "photo", path, None
     return planted
@@ -53,26 +57,35 @@ def accuracy(data, videos, others, work):
     planted = plant(videos, photos[:: len(photos) // 60], work / "copies")
     with Library(work / "library") as library:
         library.index(*videos, *others, data / "lfw/gallery", work / "copies", train=False)
-        report(library.duplicates(), planted)
+        report(library, planted)
+    if "--variants" not in sys.argv:
+        return
     planted = {copy: facts for copy, facts in planted.items() if facts[0] != "photo"}
     for name, value in (("sampling", "quick"), ("scene_features", "dinov2")):
         print(f"With {name} {value}")
         with Library(work / value) as library:
             library.index(*videos, *planted, train=False, **{name: value})
-            report(library.duplicates(), planted)
+            report(library, planted)
 
 
-def report(groups, planted):
+def report(library, planted):
+    began, groups = time.perf_counter(), library.duplicates()
+    print(f"  {time.perf_counter() - began:.0f} s")
     pairs = [pair for group in groups for pair in combinations(group, 2)]
     found = {
         (a.path, b.path): (b.start or 0) - (a.start or 0) for p in pairs for a, b in (p, p[::-1])
     }
     for kind in (*FILTERS, "photo"):
         own = [(copy, path, start) for copy, (k, path, start) in planted.items() if k == kind]
-        right = sum(
-            abs(found.get((copy, path), np.inf) - (start or 0)) <= 1.5 for copy, path, start in own
+        missed = [
+            f"{path.name} {copy.name}"
+            for copy, path, start in own
+            if abs(found.get((copy, path), np.inf) - (start or 0)) > 0.25
+            or not any(each.path == copy and each.is_whole for group in groups for each in group)
+        ]
+        print(
+            f"  {kind:9} whole, at the right time: {len(own) - len(missed)} of {len(own)}", missed
         )
-        print(f"  {kind:9} found, at the right time: {right} of {len(own)}")
 
     def original(copy):
         path = planted[copy.path][1] if copy.path in planted else copy.path

@@ -31,8 +31,10 @@ STAGE = "Comparing pixels"
 _PIECES_AT_ONCE, _PIECES_IN_A_VOTE = 10_000, 250
 _VOTERS = 96
 _CANDIDATES_FOR_A_PIECE = 12
-# In votes, and in keypoints that agree. Between photos, a copy has many more than a lookalike.
-_FEWEST_VOTES, _FEWEST_AGREEING, _FEWEST_IN_A_PHOTO = 1.0, 4.0, 8.0
+_FEWEST_VOTES = 0.8
+# How many keypoints must agree: a share of them, within limits for photos and for videos. Two
+# copies of a video may have been sampled at different moments.
+_AGREEING_SHARE, _AGREEING = 0.1, ((2.5, 9.0), (2.5, 4.0))
 _MOST_FAILURES = 3
 
 Candidates = dict[int, dict[int, list[Lead]]]
@@ -104,7 +106,8 @@ def _leads(
             if other.piece_id in theirs:
                 whole = Keypoints.of_records(records[number])
                 lead = fit_lead(whole, own.pictured, other, theirs[other.piece_id], [is_mirrored])
-                if lead.score >= (_FEWEST_AGREEING if own.end else _FEWEST_IN_A_PHOTO):
+                fewest = min(len(whole), len(theirs[other.piece_id])) / (2 if own.end else 1)
+                if lead.score >= np.clip(_AGREEING_SHARE * fewest, *_AGREEING[bool(own.end)]):
                     yield own, other, lead
 
 

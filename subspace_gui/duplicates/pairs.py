@@ -25,6 +25,11 @@ _SHORTEST = 2.5
 _MOST_MISSES = 3
 # In levels. Converting between colour matrices or palettes shifts colours by less.
 _SAME_COLOUR = 7
+_PASSING_COVER = 0.025
+_SAME_SHADING = 0.1
+_LUMA = np.array([0.114, 0.587, 0.299])
+# As from converting between 24 and 25 frames a second.
+_SAME_SPEED = 0.06
 # For each EXIF orientation, where its x and y axes point.
 _AXES = {
     1: (1, 0, 0, 1), 2: (-1, 0, 0, 1), 3: (-1, 0, 0, -1), 4: (1, 0, 0, -1),
@@ -128,7 +133,7 @@ def _same_photo(pair: Pair, own: Reel, theirs: Reel) -> Iterator[Overlap]:
         if not (comparison := found.comparison).is_copy and (back := _reverse(found, own)):
             comparison = back.comparison
         is_cropped = not 0.9 < framing.share < 1 / 0.9
-        if comparison.is_copy and (is_cropped or _is_unmoved(found)):
+        if comparison.is_copy and _is_lit_alike(found) and (is_cropped or _is_unmoved(found)):
             yield Overlap(
                 (0, 0),
                 (0, 0),
@@ -162,7 +167,8 @@ def _stretches(pair: Pair, own: Reel, theirs: Reel) -> list[Stretch]:
         misses += 1
         for anchor in _anchors(own, theirs, lead):
             stretch = follow(own, theirs, anchor, pair.landmarks)
-            if stretch.length >= shortest and _is_telling(stretch, own):
+            is_in_step = abs(stretch.speed - 1) <= _SAME_SPEED
+            if is_in_step and stretch.length >= shortest and _is_telling(stretch, own):
                 rivals = [
                     each
                     for each in found
@@ -184,9 +190,9 @@ def _anchors(own: Reel, theirs: Reel, lead: Lead) -> Iterator[Sighting]:
         reach = 1.5 * theirs.interval
         frames = theirs.between(still.time - reach, still.time + reach)
         found = Locator(still, theirs).among(frames, replace(lead, time=still.time))
-        if found and found.comparison.is_same:
+        if found and found.comparison.is_same and not found.is_shifted:
             yield found
-            leads = [] if found.comparison.is_this_frame else leads
+            leads = [] if found.is_this_frame else leads
     for each in leads:
         if (found := Locator(still, theirs).best_for(each)) and found.comparison.is_same:
             yield found
@@ -194,11 +200,15 @@ def _anchors(own: Reel, theirs: Reel, lead: Lead) -> Iterator[Sighting]:
 
 def _is_telling(stretch: Stretch, own: Reel) -> bool:
     """The first file must do nothing that the second does not, and a still scene be a true copy."""
+    # A logo stays. What comes and goes is part of the scene, however plain its shape.
+    covered = np.array([each.comparison.covered for each in stretch.sightings])
+    if np.mean(covered > covered.min() + _PASSING_COVER) > 1 / 3:
+        return False
     checked = stretch.sightings[:: len(stretch.sightings) // 3 + 1]
     backs = [_reverse(each, own) for each in checked]
     if sum(bool(back and (back.comparison.doubt or 0) > 0.3) for back in backs) > len(backs) / 2:
         return False
-    return stretch.moves_alike or any(
+    return stretch.has_motion or any(
         each and each.comparison.is_copy for each in (*checked, *backs)
     )
 
@@ -224,10 +234,26 @@ def _framing(pair: Pair, found: Sighting) -> Framing | None:
 
 
 def _is_graded(found: Sighting) -> bool:
-    grid = Aligner(found.query, found.source, found.placement, 32).grid()
+    own, theirs = _colours(found)
+    return bool(np.abs(own - theirs).mean(axis=0).max() > _SAME_COLOUR)
+
+
+def _is_lit_alike(found: Sighting) -> bool:
+    """A copy's tones are a curve of the original's. Those of the same pose in other light are not."""
+    own, theirs = (each @ _LUMA for each in _colours(found))
+    powers = np.vander(theirs / 255, 4)
+    errors = powers @ np.linalg.lstsq(powers, own)[0] - own
+    return bool(np.abs(errors).mean() <= 0.5 + _SAME_SHADING * own.std())
+
+
+def _colours(found: Sighting) -> tuple[np.ndarray, np.ndarray]:
+    """(n, 3) for each picture, at the same places, without their detail."""
+    grid = Aligner(found.query, found.source, found.placement, 0).grid()
     theirs, inside = grid.sample(found.source, found.placement, in_colour=True)
     own = grid.sample(found.query, np.eye(3), in_colour=True)[0]
-    return max(cv2.mean(cv2.absdiff(own, theirs), inside)) > _SAME_COLOUR
+    is_clear = cv2.erode(inside, np.ones((3, 3), np.uint8), borderValue=[0]) > 0
+    is_clear = is_clear if is_clear.any() else ~is_clear
+    return cv2.blur(own, (4, 4))[is_clear], cv2.blur(theirs, (4, 4))[is_clear]
 
 
 def _surplus(own: Still, theirs: Still, placement: np.ndarray) -> float:

@@ -117,12 +117,19 @@ class Grid:
 class Aligner:
     """For the part of a query in which a source lies, from coarse to fine."""
 
-    def __init__(self, query: Still, source: Still, placement: np.ndarray, finest: int) -> None:
-        """`finest` limits the resolution, as the side of a square of the same area."""
+    def __init__(
+        self, query: Still, source: Still, placement: np.ndarray, finest: int, margin: float = 0.0
+    ) -> None:
+        """`finest` limits the resolution, as the side of a square of the same area.
+
+        With a `margin`, a frame that covers more of the query than this one can score more.
+        """
         self._query = query
-        self._low, high = footprint(placement, query.extent, source.extent)
-        self._high = np.maximum(high, self._low + 0.02)
-        self._side = np.sqrt(np.prod(self._high - self._low))
+        low, high = footprint(placement, query.extent, source.extent)
+        high = np.maximum(high, low + 0.02)
+        self._side, extra = np.sqrt(np.prod(high - low)), margin * (high - low)
+        self._low = np.maximum(low - extra, 0)
+        self._high = np.maximum(np.minimum(high + extra, query.extent), high)
         # Neither picture is compared more closely than the other can show.
         shown = source.side * scale_at(placement, (self._low + self._high) / 2)
         self._density = max(min(query.side, shown, finest / self._side), _COARSEST / self._side)
@@ -131,7 +138,7 @@ class Aligner:
     @property
     def share(self) -> float:
         """Of the query's area."""
-        return float(self._side**2 / self._query.extent.prod())
+        return float(np.prod((self._high - self._low) / self._query.extent))
 
     def suits(self, source: Still, placement: np.ndarray) -> bool:
         """Whether it is still for the right part, after the placement has been refined."""
@@ -150,15 +157,17 @@ class Aligner:
         """A quick score and placement, from the best of several placements to start from."""
         coarse, finer = self.grid(_COARSEST), self.grid(2 * _COARSEST)
         start = starts[0]
-        if len(starts) > 1 and np.abs(starts[0] - starts[1]).max() > 0.005:
+        if len(starts) > 1 and np.ptp(starts, axis=0).max() > 0.005:
             start = max(starts, key=lambda each: finer.score(source, each))
         placement = finer.refine(source, coarse.refine(source, start, steps), steps)
         # At the coarsest, a caption or something that moves can pull a good placement away.
         scored = [(finer.score(source, each), each) for each in (start, placement)]
         return max(scored, key=lambda pair: pair[0])
 
-    def closely(self, source: Still, placement: np.ndarray) -> tuple[float, np.ndarray]:
+    def closely(
+        self, source: Still, placement: np.ndarray, steps: int = 4
+    ) -> tuple[float, np.ndarray]:
         finest = self._density * self._side
         for pixels in (4 * _COARSEST, max(finest / 1.6, min(finest, _FINEST_ALIGNED))):
-            placement = self.grid(pixels).refine(source, placement, 4)
+            placement = self.grid(pixels).refine(source, placement, steps)
         return self.grid().score(source, placement), placement

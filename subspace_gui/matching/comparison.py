@@ -119,9 +119,14 @@ def compare(
 
     doubt = None
     if other is not None:
-        then = _layers(grid.sample(other, placement, in_colour=True)[0])
+        # The camera's own movement tells nothing, since a shifted crop would look the same.
+        shifted = aligner.closely(other, aligner.roughly(other, [placement], steps=6)[1], steps=2)[
+            1
+        ]
+        colours, overlap = grid.sample(other, shifted, in_colour=True)
+        then = _layers(colours)
         motion = local_mean((_blend(weights, then) - theirs) ** 2)
-        moves = (motion > 10 * noise + 4 * usual * expected) & is_open
+        moves = (motion > 10 * noise + 4 * usual * expected) & is_open & (overlap > 0)
         is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
         if (count := np.count_nonzero(is_seen)) > _FEWEST_MOVING:
             at_stake = np.minimum(motion, 2 * expected + 10 * noise)[is_seen]

@@ -18,6 +18,7 @@ _FIRST_STEP = 0.4
 _SECOND_CHANCE = 0.25
 _SPEED_BASELINE = 1.0
 _FASTEST = 4
+_FROZEN = 1e-6
 _SPEED_ERROR = 0.15
 
 
@@ -59,31 +60,33 @@ class Stretch:
         return float(np.mean([each.score for each in self.sightings]))
 
     @property
-    def moves_alike(self) -> bool:
+    def has_motion(self) -> bool:
         """Whether something moves in it. If not, it could be any time at which nothing does."""
-        return any(each.comparison.doubt is not None for each in self.sightings)
+        placed = [each.source for each in self.sightings]
+        grid = Aligner(placed[0], placed[0], np.eye(3), FRAME_PIXELS).grid()
+        return not all(is_unchanged(grid, each) for each in placed[1:])
 
 
 def follow(query: Reel, source: Reel, anchor: Sighting, landmarks: Landmarks) -> Stretch:
     """The longest stretch through a sighting, at whatever speed the source is played."""
-    best = _Follower(query, source, anchor, 1.0, landmarks).stretch()
-    is_settled = best.length > 2 * _SPEED_BASELINE and anchor.comparison.is_this_frame
-    if is_settled or best.length > 0.9 * (query.end - query.start) or not source.is_video:
+    follower = _Follower(query, source, anchor, 1.0, landmarks)
+    best = follower.stretch()
+    # At a cut, the scene changes. If it goes on without matching, the time map was wrong.
+    if not follower.slips or not source.is_video or not query.is_video:
         return best
     time, there = anchor.query.time, anchor.source.time
-    step = min(_SPEED_BASELINE, (query.end - query.start) / 2)
-    still = query.at(time + step if time + step < query.end else time - step)
-    reach = _FASTEST * step
-    lead = Lead(still.time, there, there - reach, there + reach, anchor.placement)
+    step = max(follower.slips, key=lambda slip: abs(slip - time)) - time
+    still = query.at(time + math.copysign(max(abs(step), _SPEED_BASELINE), step))
+    reach, expected = _FASTEST * _SPEED_BASELINE, best.source_time(still.time)
+    lead = Lead(still.time, expected, expected - reach, expected + reach, anchor.placement)
     second = Locator(still, source).best_for(lead)
-    if second and second.comparison.is_same and still.time != time:
-        speed = (second.source.time - there) / (still.time - time)
-        # Either the speed is another, or the first sighting could have been of many moments.
-        for start, rate in (
-            ((anchor, speed or 1e-6), (second, 1.0)) if abs(speed - 1) > 0.02 else ()
-        ):
-            other = _Follower(query, source, start, rate, landmarks).stretch()
-            best = other if other.length > best.length + _SECOND_CHANCE else best
+    if not second or not second.comparison.is_same or second.source.time == expected:
+        return best
+    speed = (second.source.time - there) / (still.time - time)
+    # Either the first sighting could have been of many moments, or the speed is another.
+    for start, rate in ((second, 1.0), (anchor, speed or _FROZEN)):
+        other = _Follower(query, source, start, rate, landmarks).stretch()
+        best = other if other.length > best.length + _SECOND_CHANCE else best
     return best
 
 
@@ -94,6 +97,8 @@ class _Follower:
         self._query, self._source, self._landmarks = query, source, landmarks
         self._stretch = Stretch(anchor, speed, sightings=[anchor])
         self._placement, self._is_steady = anchor.placement, speed == 1
+        self.slips: list[float] = []
+        """The times at which the scene was right and the frame was not."""
 
     def stretch(self) -> Stretch:
         stretch, query, anchor = self._stretch, self._query, self._stretch.anchor
@@ -128,22 +133,23 @@ class _Follower:
             apart = min(abs(still.time - each.query.time) for each in stretch.sightings)
             slack += _SPEED_ERROR * min(apart, 4) * abs(stretch.speed)
         frames = source.between(expected - slack, expected + slack)
-        position = max(0, sum(frame.time <= expected for frame in frames) - 1)
-        found = sight(still, source, frames[position : position + 1], 0, self._placement)
-        is_sure = found and found.comparison.is_same and (found.comparison.doubt or 0) < 0.15
-        if not is_sure and len(frames) > 1:
-            tries = filter(None, (found, sight(still, source, frames, position, self._placement)))
-            found = max(tries, key=lambda each: each.merit, default=None)
+        # An edit's placement seldom changes, so the frame that fits it as it is comes first.
+        aligner = Aligner(still, frames[0], self._placement, FRAME_PIXELS // 2)
+        scores = [aligner.grid().score(frame, self._placement) for frame in frames]
+        due = max(0, sum(frame.time <= expected for frame in frames) - 1)
+        position = due if scores[due] >= 0.97 * max(scores) else int(np.argmax(scores))
+        found = sight(still, source, [frames[position]], 0, self._placement)
+        if found and not found.comparison.is_same and len(frames) > 1:
+            found = sight(still, source, frames, position, found.placement)
         if not (found and found.comparison.is_same):
-            aligner = Aligner(still, frames[position], self._placement, FRAME_PIXELS // 2)
+            self.slips += [still.time] if found and found.comparison.is_same_scene else []
             return compare(aligner, frames[position], self._placement).is_blank
         stretch.sightings.append(found)
         self._placement = found.placement
         apart = still.time - stretch.anchor.query.time
         drift = found.source.time - stretch.source_time(still.time)
-        if found.comparison.is_this_frame and abs(drift) > 0.6 * slack and abs(apart) > 1:
+        if not self._is_steady and abs(apart) > _SPEED_BASELINE and stretch.speed != _FROZEN:
             stretch.speed += drift / apart
-            self._is_steady = False
         return True
 
 

@@ -156,7 +156,7 @@ def _search(
         if not best or not (match := _conclude(query, source, best, found)):
             misses += bool(least_score) or not nearest
             continue
-        if best.comparison.is_this_frame:
+        if best.is_this_frame:
             # From here on, only a repeat of the same footage is of interest.
             least_score = _AS_GOOD * lead.score + 1e-9
         rivals = [other for other in found if other.start < match.end and match.start < other.end]
@@ -224,6 +224,9 @@ def _of_still(source: Reel, found: Sighting) -> Match:
 def _of_stretch(source: Reel, stretch: Stretch) -> Match:
     first = source.at(stretch.source_time(stretch.start) + source.interval / 4)
     start, end = stretch.source_span
+    if source.is_video and not stretch.has_motion:
+        since, until = unchanged_span(source, stretch.anchor)
+        start, end = min(start, since), max(end, until)
     return replace(
         _of_still(source, replace(stretch.anchor, source=first, score=stretch.score)),
         start=min(start, first.time),

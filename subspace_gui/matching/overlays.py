@@ -3,6 +3,8 @@
 What tells these from a person who was not there before is their plain shape.
 """
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -21,26 +23,38 @@ def find_overlays(
 
     `own` and `theirs` are small and aligned, and `kept` is where their detail agrees.
     """
-    differs = _other_colour(own, theirs, kept * inside) & (kept < 0.8)
-    panels = _panels(differs, kept, inside)
-    return panels, _stickers(differs & inside & ~panels)
+    graded, tolerance = _graded(own, theirs, kept * inside)
+    differs = (np.abs(graded - own).mean(axis=2) > tolerance) & (kept < 0.8)
+    own_edges, their_edges = (
+        cv2.morphologyEx(each, cv2.MORPH_GRADIENT, np.ones((3, 3))).sum(axis=2)
+        for each in (own, graded)
+    )
+
+    def is_laid_on(shape: np.ndarray) -> bool:
+        """An overlay's outline is in the query. That of something which has left is in the source."""
+        outline = (cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0) & inside
+        return bool(1.3 * own_edges[outline].sum() > their_edges[outline].sum())
+
+    def joined(shapes: Iterator[np.ndarray]) -> np.ndarray:
+        return sum(filter(is_laid_on, shapes), np.zeros(inside.shape, np.uint8)) > 0
+
+    panels = joined(_panels(differs, kept, inside))
+    return panels, joined(_stickers(differs & inside & ~panels))
 
 
-def _stickers(differs: np.ndarray) -> np.ndarray:
+def _stickers(differs: np.ndarray) -> Iterator[np.ndarray]:
     """Small, solid and round or square."""
     solid = cv2.morphologyEx(differs.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
-    found = np.zeros(differs.shape, np.uint8)
     for outline in cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
         area, hull = cv2.contourArea(outline), cv2.convexHull(outline)
         is_plain = (
             area >= 0.85 * cv2.contourArea(hull) and area >= 0.06 * cv2.arcLength(hull, True) ** 2
         )
         if is_plain and _STICKER_SIZES[0] <= area / differs.size <= _STICKER_SIZES[1]:
-            cv2.fillConvexPoly(found, hull, [1])
-    return found > 0
+            yield cv2.fillConvexPoly(np.zeros_like(solid), hull, [1])
 
 
-def _panels(differs: np.ndarray, kept: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _panels(differs: np.ndarray, kept: np.ndarray, inside: np.ndarray) -> Iterator[np.ndarray]:
     """Rectangles that differ right up to their edges, and no further."""
     hidden = np.zeros(inside.shape, bool)
     merit = np.where(differs, 1, -0.5 - 2 * kept) * inside + 1e-3
@@ -57,12 +71,15 @@ def _panels(differs: np.ndarray, kept: np.ndarray, inside: np.ndarray) -> np.nda
         kernel = np.ones((2 * _RIM + 1,) * 2, np.uint8)
         outer = (cv2.dilate(panel, kernel) > cv2.dilate(panel, kernel[:3, :3])) & inside & ~hidden
         inner = (cv2.erode(panel, kernel) < panel) & inside & ~hidden
-        if outer.any() and inner.any() and differs[inner].mean() - differs[outer].mean() > 0.55:
+        # Any small patch of difference comes close to being a rectangle.
+        least = 0.55 if panel.mean() > _STICKER_SIZES[1] else 0.75
+        if outer.any() and inner.any() and differs[inner].mean() - differs[outer].mean() > least:
             hidden[rows, columns] = True
-    return hidden
+            yield panel
 
 
-def _other_colour(own: np.ndarray, theirs: np.ndarray, kept: np.ndarray) -> np.ndarray:
+def _graded(own: np.ndarray, theirs: np.ndarray, kept: np.ndarray) -> tuple[np.ndarray, float]:
+    """`theirs` in the colours of `own`, and from how many levels on a difference is real."""
     colours = theirs.reshape(-1, 3) / 128 - 1
     squares = colours * colours
     terms = np.column_stack(
@@ -73,13 +90,14 @@ def _other_colour(own: np.ndarray, theirs: np.ndarray, kept: np.ndarray) -> np.n
         weighted = terms.T * trust
         normal = weighted @ terms + 1e-4 * trust.sum() * np.diag([0, 0, 0, 0, 1, 1, 1, 1, 1, 1])
         grade = np.linalg.solve(normal + 1e-6 * np.eye(len(normal)), weighted @ wanted)
-        errors = np.abs(np.clip(terms @ grade.astype(np.float32), 0, 255) - wanted).sum(axis=1) / 3
+        graded = np.clip(terms @ grade.astype(np.float32), 0, 255)
+        errors = np.abs(graded - wanted).sum(axis=1) / 3
         # Flat areas have no detail to agree in, but their colours are the most exact.
         trust = (kept.ravel() + np.float32(0.3) * (errors < _OTHER_COLOUR / 2)) / (
             1 + (errors / 10) ** 2
         )
     usual = trust @ errors / max(trust.sum(), 1e-6)
-    return errors.reshape(kept.shape) > _OTHER_COLOUR / 2 + 2 * usual
+    return graded.reshape(own.shape), float(_OTHER_COLOUR / 2 + 2 * usual)
 
 
 def _best_rectangle(merit: np.ndarray) -> tuple[slice, slice]:

@@ -52,7 +52,26 @@ def _at_best_frame(
         similarity = float(scores[frame]) if by_frame else hit.similarity
         time = None if np.isnan(frames.times[frame]) else float(frames.times[frame])
         located.append(Hit(item, similarity, hit.start, hit.end, time))
-    return _merge_neighbours(db, space, located, frames, best)
+    leads = dict(zip(ids, _leads_into(description, frames.vectors[best]), strict=True))
+    merged = _merge_neighbours(db, space, located, frames, best)
+    return [_from_its_start(hit, leads[hit.item.id], description.duration) for hit in merged]
+
+
+def _leads_into(description: Description, matched: np.ndarray) -> list[float]:
+    """How many seconds into an excerpt it is most like each of these frames."""
+    if description.times is None:
+        return [0.0] * len(matched)
+    likeness = np.max([variant.vectors @ matched.T for variant in description.variants], axis=0)
+    return description.times[likeness.argmax(axis=0)].tolist()
+
+
+def _from_its_start(hit: Hit, lead: float, duration: float) -> Hit:
+    """An excerpt's hit is at the time when it would begin."""
+    if not duration or hit.time is None or hit.start is None or hit.end is None:
+        return hit
+    time = max(0.0, hit.time - lead)
+    end = min(time + duration, hit.item.duration or np.inf)
+    return replace(hit, time=time, start=min(hit.start, time), end=max(hit.end, end))
 
 
 def _merge_neighbours(

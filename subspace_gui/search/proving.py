@@ -4,7 +4,7 @@ The hits and the index of keypoints propose files, and the matcher looks at them
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -38,8 +38,9 @@ _UNSURE_BITS = 4
 _FITTED_PIECES, _FITTED_HITS = 120, 20
 # In keypoints that agree. Chance seldom reaches the first, and hardly ever the second.
 _WORTH_A_LOOK, _CLEAR = 3.0, 7.0
-# So many files may fail before the search gives up, and so many after it has found one.
-_MOST_FAILURES, _MOST_FAILURES_AFTER = 8, 3
+# By whether their leads are clear. Takes from one camera all have clear leads.
+_FAILURES, _FAILURES_AFTER_A_MATCH = {False: 5, True: 16}, {False: 0, True: 3}
+_MOST_SOURCES = 4
 # How much of a file may be decoded, in frames of half a megapixel. Each file gets less.
 _EFFORT, _LEAST_EFFORT = 3000, 400
 
@@ -51,7 +52,7 @@ class Verdicts(Progress):
     results: Results | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class _Candidate:
     item: Item
     leads: list[Lead]
@@ -59,6 +60,10 @@ class _Candidate:
     moments: list[Moment]
     area: np.ndarray
     """The box in the query that its best lead is about."""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.leads[0].score >= _CLEAR
 
 
 def prove(searcher: Searcher, results: Results) -> Task[Results]:
@@ -163,28 +168,27 @@ def _area(still: Still, lead: Lead, item: Item) -> np.ndarray:
 def _next(
     waiting: list[_Candidate], tried: list[_Candidate], found: dict[int, list[Match]], top: int
 ) -> _Candidate | None:
-    """Many lookalikes of one part of the query must not keep the source of another waiting."""
+    """It gives up on the clear leads, and on the weak ones, when enough of each have failed."""
+    sure = {id_ for id_, own in found.items() if own[0].certainty != Certainty.POSSIBLE}
+    first = next((n for n, each in enumerate(tried) if each.item.file_id in sure), 0)
+    failed = [each for each in tried if each.item.file_id not in sure]
+    failures = Counter(each.is_clear for each in tried[first:] if each in failed)
+    allowed = _FAILURES_AFTER_A_MATCH if sure else _FAILURES
+    waiting[:] = [each for each in waiting if failures[each.is_clear] < allowed[each.is_clear]]
+    if not waiting or len(sure) >= max(top, _MOST_SOURCES):
+        return None
 
     def priority(candidate: _Candidate) -> float:
-        lead = candidate.leads[0]
-        rivals = sum(
-            overlap(candidate.area, other.area) > 0.7
-            for other in tried
-            if other.item.file_id not in found or other is tried[0]
+        """Many lookalikes of one part of the query must not keep the source of another waiting."""
+        rivals = (
+            sum(overlap(candidate.area, other.area) > 0.7 for other in (tried[0], *failed))
+            if tried
+            else 0
         )
-        return lead.score / (1 + rivals)
+        return float(candidate.leads[0].score / (1 + rivals))
 
-    sure = [own for own in found.values() if own[0].certainty != Certainty.POSSIBLE]
-    if sure:
-        waiting[:] = [each for each in waiting if each.leads[0].score >= _CLEAR]
-    allowed = _MOST_FAILURES if not sure else _MOST_FAILURES_AFTER + _failures_before(tried, found)
-    if not waiting or len(sure) >= max(top, 4) or len(tried) - len(sure) >= allowed:
-        return None
-    return waiting.pop(int(np.argmax(list(map(priority, waiting)))))
-
-
-def _failures_before(tried: list[_Candidate], found: dict[int, list[Match]]) -> int:
-    return next(n for n, each in enumerate(tried) if each.item.file_id in found)
+    waiting.remove(best := max(waiting, key=priority))
+    return best
 
 
 def _matches(
@@ -208,23 +212,10 @@ def _judged(
     ranked = [(match, file_id) for file_id, own in found.items() for match in own]
     with searcher.db.snapshot():
         for match, file_id in sorted(ranked, key=lambda each: each[0].merit, reverse=True):
-            near = [h for h in alike if h.item.file_id == file_id and _overlaps(h, match)]
+            near = [hit for hit in alike if hit.item.file_id == file_id and _overlaps(hit, match)]
             alike = [hit for hit in alike if hit not in near]
-            hit = near[0] if near else None
-            if moved := searcher.hit_at(results.asked, file_id, match.time):
-                if not hit or hit.item.id != moved.item.id:
-                    merged = [id_ for h in near for id_ in (h.item.id, *h.merged)]
-                    hit = replace(
-                        hit or moved, item=moved.item, merged=tuple({*merged} - {moved.item.id})
-                    )
-                is_timed = moved.item.duration is not None
-                times = (match.start, match.end, match.time) if is_timed else (None,) * 3
-                verdict = None if match.certainty == Certainty.POSSIBLE else True
-                same.append(
-                    replace(
-                        hit, start=times[0], end=times[1], time=times[2], match=match, same=verdict
-                    )
-                )
+            if hit := searcher.hit_at(results.asked, file_id, match.time):
+                same.append(_with_match(hit, match, near))
     hits = same + [replace(hit, same=False) if is_final else hit for hit in alike]
     if results.options.ranking == "hamming":
         hits.sort(key=lambda hit: hit.hamming or 0)
@@ -234,3 +225,20 @@ def _judged(
 
 def _overlaps(hit: Hit, match: Match) -> bool:
     return hit.start is None or (hit.start <= match.end and match.start < (hit.end or 0))
+
+
+def _with_match(hit: Hit, match: Match, near: list[Hit]) -> Hit:
+    """`near` are the alike hits that it takes the place of, the best first."""
+    if near:
+        merged = {id_ for each in near for id_ in (each.item.id, *each.merged)} - {hit.item.id}
+        distances = [each.hamming for each in (hit, *near) if each.hamming is not None]
+        similarity = max(each.similarity for each in (hit, *near))
+        hit = replace(
+            hit, merged=tuple(merged), hamming=min(distances, default=None), similarity=similarity
+        )
+    hit = replace(hit, match=match, same=None if match.certainty == Certainty.POSSIBLE else True)
+    if hit.item.duration is None:
+        return hit
+    # A library has vectors of more moments than it has pictures of.
+    timed = near[0] if near and match.certainty != Certainty.PROVED else match
+    return replace(hit, start=timed.start, end=timed.end, time=timed.time)

@@ -32,12 +32,12 @@ def test_copies_and_shared_parts_are_grouped_with_their_ranges(library, tmp_path
     library.index(media, train=False)
 
     def near(seconds):
-        return pytest.approx(seconds, abs=0.6)
+        return pytest.approx(seconds, abs=0.11)
 
     groups = library.duplicates()
     assert described(groups) == [
         [("a.mp4", near(0), near(12)), ("b.mp4", near(0), near(12))],
-        [("c.mp4", near(3), near(9)), ("d.mp4", near(1.7), near(7.7))],
+        [("d.mp4", near(1.7), near(7.7)), ("c.mp4", near(3), near(9))],
         [("e.png", None, None), ("f.jpg", None, None)],
     ]
     assert [group[0].is_whole for group in groups] == [True, False, True]

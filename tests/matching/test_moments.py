@@ -125,8 +125,8 @@ def test_exports_have_timecodes_and_keep_names_as_text(library, tmp_path):
     record = json.loads((tmp_path / "hits.json").read_text())[0]
     assert (record["labels"], record["end"], record["end_timecode"]) == (
         ["=1+1"],
-        6,
-        "00:00:06.000",
+        4.1,
+        "00:00:04.100",
     )
 
 
