@@ -7,11 +7,13 @@ The test films take minutes to encode. Given a FOLDER, they are kept there for t
 import compileall
 import resource
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -19,11 +21,13 @@ import subspace_gui
 from benchmarks import footage
 from benchmarks.assets import require_data
 from subspace_gui import Library
+from subspace_gui.core.records import KEYPOINT
 
 # Upscaled footage is smoother than a camera's, so there is also a version with grain.
 _ENCODINGS = {"plain": (), "grainy": ("-vf", "noise=alls=4:allf=t", "-b:v", "6M")}
 _TO_HLG = "zscale=tin=bt709:pin=bt709:min=bt470bg:t=arib-std-b67:p=bt2020:m=bt2020nc:npl=203"
 _HLG_TAGS = "-color_trc", "arib-std-b67", "-color_primaries", "bt2020", "-colorspace", "bt2020nc"
+_INDEXED_KEYPOINT_BYTES = 16
 _VPDQ = "import sys, vpdq; vpdq.computeHash(input_video_filename=sys.argv[1], seconds_per_hash=1)"
 
 
@@ -110,7 +114,11 @@ def size(videos, work):
     with Library(library) as opened:
         opened.train()
     hasher = size_of(library) - indexed
-    print(f"4-s shots: {(indexed - empty) / 1e6 / hours:.1f} MB an hour")
+    # A film this short gets no file for its keypoints' index, so that is reckoned in.
+    with closing(sqlite3.connect(library / "library.sqlite")) as db:
+        (stored,) = db.execute("SELECT sum(length(records)) FROM keypoints").fetchone()
+    grown = indexed - empty + stored // KEYPOINT.itemsize * _INDEXED_KEYPOINT_BYTES
+    print(f"4-s shots: {grown / 1e6 / hours:.1f} MB an hour")
     print(f"  and once: {empty / 1e6:.2f} MB for the tables, {hasher / 1e6:.2f} MB for the hasher")
 
 

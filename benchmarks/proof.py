@@ -124,8 +124,10 @@ def print_row(name, rows):
 
 
 def stills(pool, data, work, videos):
-    edits = {"": [reuse.untouched], "ALL REUSES": reuse.REUSES, "ALL OTHERS": reuse.OTHER_EDITS}
-    table(pool, partial(one_still, data, work), edits, videos * 2, peer_of(data))
+    one = partial(one_still, data, work)
+    table(pool, one, {"": [reuse.untouched]}, videos * 4, peer_of(data))
+    table(pool, one, {"ALL REUSES": reuse.REUSES}, videos * 2, peer_of(data))
+    table(pool, one, {"ALL OTHERS": reuse.OTHER_EDITS}, videos, peer_of(data))
 
 
 def excerpts(pool, data, work, videos):

@@ -31,6 +31,37 @@ def shots(*seeds, seconds=3.0, **size):
     return [still(seed, n / RATE, **size) for seed in seeds for n in range(round(seconds * RATE))]
 
 
+def take(seed, set_seed=6, length=40):
+    """A fixed camera on a detailed set, with three figures that wander as `seed` has them."""
+    rng = np.random.default_rng(set_seed)
+    backdrop = still(set_seed, width=320, height=180)
+    for _ in range(250):
+        corner = rng.integers(0, (320, 180))
+        cv2.rectangle(
+            backdrop, corner, corner + rng.integers(2, 12, 2), rng.integers(0, 256, 3).tolist(), -1
+        )
+    rng, frames = np.random.default_rng([seed, set_seed]), []
+    places = rng.uniform((110, 60), (210, 120), (3, 2)) + rng.normal(0, 3, (length, 3, 2)).cumsum(0)
+    for n, own in enumerate(places.astype(int).tolist()):
+        frames.append(frame := backdrop.copy())
+        for figure, place in enumerate(own):
+            cv2.putText(
+                frame, "XKR"[figure], place, 0, 1.2 + 0.3 * np.sin(n + figure), (255,) * 3, 4
+            )
+    return frames
+
+
+def document(seed, width=620, height=877):
+    """A form. Only what is filled in depends on the seed."""
+    rng, page = np.random.default_rng(seed), np.full((height, width, 3), 255, np.uint8)
+    cv2.rectangle(page, (30, 20), (150, 60), (0, 0, 190), -1)
+    cv2.putText(page, "INVOICE", (width - 190, 55), 0, 1.2, (0, 0, 0), 2, cv2.LINE_AA)
+    for line in range(6):
+        words = "".join(rng.choice(list("abcdefghiklmnoprstu    "), 34))
+        cv2.putText(page, words, (30, 100 + 28 * line), 0, 0.65, (0, 0, 0), 1, cv2.LINE_AA)
+    return page
+
+
 def write_video(path, frames, rate=RATE):
     path.parent.mkdir(parents=True, exist_ok=True)
     first = next(frames := iter(frames))

@@ -40,16 +40,6 @@ def measure(work, pool, size):
     shutil.rmtree(folder)
 
 
-def duplicates_at_one_density(work, pool, sizes):
-    """From the same pictures, ten times the segments make up to a hundred times the copies."""
-    for size in sizes[1:-1]:
-        print(f"{size:,} scenes, with as many for each picture as at {sizes[-1]:,}", flush=True)
-        fewer = pool._replace(inside=pool.inside[:: sizes[-1] // size])
-        folder = make_library(work / "library", fewer, size)
-        interfaces.command("duplicates", "duplicates", folder, shows_first_line=True)
-        shutil.rmtree(folder)
-
-
 def main(data, work):
     sizes = sorted(map(int, sys.argv[1:] or SIZES))
     interfaces.command("--help", "--help")
@@ -58,7 +48,6 @@ def main(data, work):
         write_queries(data, work, index)
         for size in sizes:
             measure(work, pool, size)
-    duplicates_at_one_density(work, pool, sizes)
     short_clips(data, work)
 
 

@@ -19,7 +19,7 @@ from subspace_gui.indexes.queries import query_for
 from subspace_gui.indexing.update import IndexRequest
 from subspace_gui.ui.application import collect_on_this_thread, open_window, prepare
 from subspace_gui.ui.people import page as people_page
-from subspace_gui.ui.workspace import DUPLICATES_TAB, EVALUATE_TAB, LIBRARY_TAB, PEOPLE_TAB
+from subspace_gui.ui.workspace import EVALUATE_TAB, LIBRARY_TAB, PEOPLE_TAB
 from tests.ui.user import click
 
 
@@ -130,8 +130,6 @@ def main(folder, index):
     act(window, "evaluate", lambda: click(workspace.evaluate_page.run))
     if index == "faces":
         people(window, folder)
-    else:
-        act(window, "duplicates", lambda: workspace.tabs.setCurrentIndex(DUPLICATES_TAB))
     window.close()
 
 

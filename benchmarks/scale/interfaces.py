@@ -58,15 +58,14 @@ def ungroup(folder):
 def on_the_command_line(folder, index):
     photo = folder.with_name("photo.jpg")
     command("status", "status", folder)
-    command("query, not there", "query", folder, photo)
+    command("query, not there", "query", folder, "--no-prove", photo)
     command("add a photo", "index", folder, photo, "--find", index)
-    command("query", "query", folder, photo)
-    command("query, exact", "query", folder, photo, "--ranking", "exact")
-    command("query, excerpt", "query", folder, folder.with_name("excerpt.mp4"))
+    command("query", "query", folder, "--no-prove", photo)
+    command("query, exact", "query", folder, "--no-prove", photo, "--ranking", "exact")
+    command("query, excerpt", "query", folder, "--no-prove", folder.with_name("excerpt.mp4"))
     command("remove", "remove", folder, photo)
     command("evaluate", "evaluate", folder, "--methods", "itq", "--bits", 64, "--query-dims", 1)
     if index == "scenes":
-        command("duplicates", "duplicates", folder, shows_first_line=True)
         return
     lines = command("people", "people", folder)
     for name, line in zip(NAMES, lines[1:], strict=False):
@@ -86,7 +85,7 @@ def call(name, function, repeats=1):
 def through_the_api(folder, index):
     photo = folder.with_name("photo.jpg")
     with Library(folder) as library:
-        query = partial(library.query, photo)
+        query = partial(library.query, photo, prove=False)
         call("train", library.train)
         call("status", library.status)
         call("query, not there", query, 3)
@@ -97,11 +96,12 @@ def through_the_api(folder, index):
         call("query", query, 3)
         call("query, filtered", partial(query, only=Filter(NAME_PART)), 3)
         call("query, exact", partial(query, ranking="exact"))
-        call("query, excerpt", lambda: library.query(folder.with_name("excerpt.mp4")), 3)
+        call(
+            "query, excerpt", lambda: library.query(folder.with_name("excerpt.mp4"), prove=False), 3
+        )
         call("remove", lambda: library.remove(photo))
         call("evaluate", lambda: evaluate(folder, methods=["itq"], bits=[64], query_dims=[1]))
         if index == "scenes":
-            call("duplicates", library.duplicates)
             return
         for name, group in zip(NAMES, call("people", library.people), strict=False):
             call("name", partial(library.name, group.faces, name))

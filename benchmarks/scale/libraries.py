@@ -2,7 +2,7 @@
 
 import zipfile
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from functools import cache, partial
 from multiprocessing import get_context
 from typing import NamedTuple
 
@@ -10,16 +10,21 @@ import cv2
 import numpy as np
 
 from benchmarks.assets import face_network
+from subspace_gui.core.progress import finish
 from subspace_gui.core.subspace import unit_rows
 from subspace_gui.indexes.faces.crops import Framing
 from subspace_gui.indexes.faces.describer import find_faces
 from subspace_gui.indexes.index import describer_named
+from subspace_gui.indexes.scenes.segment_keypoints import photo_keypoints
 from subspace_gui.library import files, roots, spaces
+from subspace_gui.library import keypoints as stored_keypoints
+from subspace_gui.library.keypoint_index import write_shards
 from subspace_gui.library.opening import connect
 from subspace_gui.media.files import FoundFile
 from subspace_gui.media.pictures import thumbnail
 
 FRAMES = 3
+KEYPOINTS = 200
 _ITEMS_PER_FILE = 100
 _BATCH = 20_000
 _WEAKEST_DIRECTION = 0.15
@@ -124,7 +129,22 @@ def _bases(frames):
     ]
 
 
-def make_library(folder, pool, n_items, seed=0):
+@cache
+def real_keypoints(data):
+    paths = [*data.glob("photos/*"), *data.glob("lfw/*/*/*")]
+    return np.concatenate([photo_keypoints(cv2.imread(path)) for path in sorted(paths)])
+
+
+def random_keypoints(real, count, rng):
+    """(count, KEYPOINTS) real ones with an eighth of their bits flipped. So the lists of the index
+    are as uneven as real ones, but no two segments are copies."""
+    records = real[rng.integers(len(real), size=(count, KEYPOINTS))]
+    noise = np.frombuffer(rng.bytes(3 * records["code"].size), np.uint8)
+    records["code"] ^= np.bitwise_and.reduce(noise.reshape(3, *records["code"].shape))
+    return records
+
+
+def make_library(folder, pool, n_items, seed=0, keypoints=None):
     """Untrained. The files that it names do not exist, and its thumbnails are all the same."""
     rng, db = np.random.default_rng(seed), connect(folder, create=True)
     is_scenes = pool.index == "scenes"
@@ -162,5 +182,9 @@ def make_library(folder, pool, n_items, seed=0):
             )
             db.executemany("INSERT INTO bases VALUES (?, ?)", zip(ids, _bases(frames), strict=True))
             db.executemany("INSERT INTO thumbnails VALUES (?, ?)", ((n, image) for n in ids))
+            if keypoints is not None:
+                for n, records in zip(ids, random_keypoints(keypoints, len(ids), rng), strict=True):
+                    stored_keypoints.add(db, n, records)
+    finish(write_shards(db))
     db.close()
     return folder

@@ -1,11 +1,13 @@
 """Choosing which files to compare, having workers compare them, and keeping the verdicts."""
 
 import math
-from collections import Counter, defaultdict
+import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from subspace_gui.indexes.scenes.keypoints import Keypoints
 from subspace_gui.indexing.workers import Failure, run_in_workers
 from subspace_gui.library import files, keypoints, verdicts
 from subspace_gui.library.database import Database
+from subspace_gui.library.files import KnownFile
 from subspace_gui.library.keypoint_index import KeypointIndex
 from subspace_gui.library.keypoints import Moment
 from subspace_gui.library.verdicts import Entry
@@ -117,62 +120,74 @@ def _judge(db: Database, links: Links, candidates: Candidates) -> Task[None]:
         file_id: sorted(own, key=lambda other: -max(lead.score for lead in own[other]))
         for file_id, own in candidates.items()
     }
-    failures, width = Counter[int](), 1
-    while pairs := _next_round(links, queues, failures, width):
-        jobs = {
-            id(job := _pair(db, links, *pair, candidates[pair[0]][pair[1]])): (job, pair)
-            for pair in pairs
-        }
-        sizes = [(job, sum(links.entries[n].size for n in pair)) for job, pair in jobs.values()]
+    width = 1
+    while chosen := _next_round(links, queues, width):
+        pairs = [
+            _pair(db, links, first, second, candidates[first][second]) for first, second in chosen
+        ]
+        sized = [(pair, sum(links.entries[id_].size for id_ in pair.file_ids)) for pair in pairs]
         done = 0
-        with closing(run_in_workers(shared_by, sizes)) as steps:
+        with closing(run_in_workers(shared_by, sized)) as steps:
             for finished, _ in steps:
                 with db.transaction():
-                    for job, found in finished:
-                        first, second = jobs[id(job)][1]
-                        overlaps: list[Overlap] = [] if isinstance(found, Failure) else found
-                        if job.first.stored and not links.entries[first].offline:
-                            first, second = second, first
-                        links.add(first, second, overlaps)
-                        verdicts.add(db, links.entries[first], links.entries[second], overlaps)
-                        failures[jobs[id(job)][1][0]] += not overlaps
-                yield Progress(STAGE, done := done + len(finished), len(jobs))
+                    for pair, found in finished:
+                        _keep(db, links, pair, found)
+                yield Progress(STAGE, done := done + len(finished), len(pairs))
         width *= 3
 
 
-def _next_round(
-    links: Links, queues: dict[int, list[int]], failures: Counter[int], width: int
-) -> list[tuple[int, int]]:
+def _keep(db: Database, links: Links, pair: Pair, found: list[Overlap] | Failure) -> None:
+    overlaps = [] if isinstance(found, Failure) else found
+    is_provisional = isinstance(found, Failure) or not (pair.first.path and pair.second.path)
+    links.add(*pair.file_ids, overlaps)
+    first, second = (links.entries[file_id] for file_id in pair.file_ids)
+    verdicts.add(db, first, second, overlaps, is_provisional)
+
+
+def _next_round(links: Links, queues: dict[int, list[int]], width: int) -> list[tuple[int, int]]:
     pairs: dict[frozenset[int], tuple[int, int]] = {}
     for file_id, queue in queues.items():
         # A long video may share a part with many others.
         allowed = _MOST_FAILURES + int(links.entries[file_id].duration or 0) // 60
         queue[:] = [other for other in queue if not links.is_settled(file_id, other)]
-        room = min(width, allowed - max(failures[file_id], links.failures[file_id]))
+        room = min(width, allowed - links.failures[file_id])
         for other in queue[: max(room, 0)]:
             pairs.setdefault(frozenset(map(links.family_of, (file_id, other))), (file_id, other))
     return list(pairs.values())
 
 
 def _pair(db: Database, links: Links, first: int, second: int, leads: list[Lead]) -> Pair:
-    entries = [links.entries[first], links.entries[second]]
-    moments = [keypoints.moments_in(db, each.file_id, SCENES) for each in entries]
-    leads = sorted(leads, key=lambda lead: -lead.score)
-    if entries[1].offline and not entries[0].offline:
+    sides = {file.id: _side(db, file) for file in files.with_ids(db, [first, second])}
+    leads, gone = sorted(leads, key=lambda lead: -lead.score), _Side(Footage(), 1, [])
+    own, theirs = sides.get(first, gone), sides.get(second, gone)
+    if own.footage.path and not theirs.footage.path:
         # Stored pictures can be found among frames, but not frames among stored pictures.
-        entries, moments, leads = entries[::-1], moments[::-1], list(map(_reversed, leads))
-    known = {file.id: file for file in files.with_ids(db, [first, second])}
-    footage, sides = [], []
-    for entry, own in zip(entries, moments, strict=True):
-        file = known.get(entry.file_id)
-        if file and not entry.offline:
-            footage.append(Footage(file.path, span=(0, entry.duration or math.inf)))
-        else:
-            footage.append(stored_footage(db, own, entry.duration))
-        sides.append(max(file.width or 1, file.height or 1) if file else 1)
-    landmarks = Landmarks(*([each.pictured for each in own] for own in moments))
-    is_twin = entries[0].fingerprint == entries[1].fingerprint
-    return Pair(footage[0], footage[1], (sides[0], sides[1]), leads, landmarks, is_twin)
+        first, second, own, theirs, leads = second, first, theirs, own, list(map(_reversed, leads))
+    return Pair(
+        (first, second),
+        own.footage,
+        theirs.footage,
+        theirs.pixels / own.pixels,
+        leads,
+        Landmarks(own.landmarks, theirs.landmarks),
+        links.entries[first].fingerprint == links.entries[second].fingerprint,
+    )
+
+
+class _Side(NamedTuple):
+    footage: Footage
+    pixels: int
+    """Along its longer side."""
+    landmarks: list[float]
+
+
+def _side(db: Database, file: KnownFile) -> _Side:
+    moments = keypoints.moments_in(db, file.id, SCENES)
+    if file.offline or not os.path.exists(file.path):
+        footage = stored_footage(db, moments, file.duration)
+    else:
+        footage = Footage(file.path, span=(0, file.duration or math.inf))
+    return _Side(footage, max(file.width or 1, file.height or 1), [m.pictured for m in moments])
 
 
 def _reversed(lead: Lead) -> Lead:

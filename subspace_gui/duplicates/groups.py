@@ -167,7 +167,7 @@ def _kind(framing: Framing, is_part: bool, has_same_fingerprint: bool) -> CopyKi
 
 
 def _adds_nothing(item: Item, keeper: Item, framing: Framing) -> bool:
-    """Whether the keeper, which is there, is proved to hold all that this file shows, as sharply."""
+    """Whether the keeper is there, and is proved to hold all that this file shows, as sharply."""
     own_sound, kept_sound = (bool(each.facts and each.facts.has_sound) for each in (item, keeper))
     # A crop, a turn or a grade is somebody's work, even if the keeper has every pixel of it.
     is_plain = _kind(framing._replace(is_identical=False), False, False) == CopyKind.CONVERTED

@@ -15,10 +15,11 @@ from subspace_gui.core.progress import heartbeat
 from subspace_gui.matching.alignment import Aligner, Grid
 from subspace_gui.matching.comparison import compare
 from subspace_gui.matching.following import Landmarks, Stretch, follow
-from subspace_gui.matching.locating import PHOTO_PIXELS, Lead, Locator, Sighting, sight
+from subspace_gui.matching.locating import Lead, Locator
 from subspace_gui.matching.matcher import FRAME_SIDE, PHOTO_SIDE
 from subspace_gui.matching.placement import plain_placements, scale_at
 from subspace_gui.matching.reels import Footage, Reel, Still
+from subspace_gui.matching.sighting import PHOTO_PIXELS, Sighting, sight
 
 # In seconds.
 _SHORTEST = 2.5
@@ -93,10 +94,11 @@ class Overlap(NamedTuple):
 
 @dataclass(frozen=True)
 class Pair:
+    file_ids: tuple[int, int]
     first: Footage
     second: Footage
-    sides: tuple[int, int]
-    """The longer side of each, in pixels."""
+    size_ratio: float
+    """The second's longer side over the first's, in pixels."""
     leads: list[Lead]
     landmarks: Landmarks
     may_be_identical: bool
@@ -104,6 +106,8 @@ class Pair:
 
 def shared_by(pair: Pair) -> list[Overlap]:
     first, second = pair.first, pair.second
+    if not all(each.path or each.stored for each in (first, second)):
+        return []
     if pair.may_be_identical and first.path and second.path:
         heartbeat(more_seconds=first.path.stat().st_size / _SLOWEST_DISK)
         if filecmp.cmp(first.path, second.path, shallow=False):
@@ -202,7 +206,7 @@ def _is_telling(stretch: Stretch, own: Reel) -> bool:
     """The first file must do nothing that the second does not, and a still scene be a true copy."""
     # A logo stays. What comes and goes is part of the scene, however plain its shape.
     covered = np.array([each.comparison.covered for each in stretch.sightings])
-    if np.mean(covered > covered.min() + _PASSING_COVER) > 1 / 3:
+    if np.mean(covered > covered.min() + _PASSING_COVER) > 1 / 3 or not stretch.is_unbroken:
         return False
     checked = stretch.sightings[:: len(stretch.sightings) // 3 + 1]
     backs = [_reverse(each, own) for each in checked]
@@ -225,7 +229,7 @@ def _framing(pair: Pair, found: Sighting) -> Framing | None:
     lost, gained = _surplus(own, theirs, placement), _surplus(theirs, own, np.linalg.inv(placement))
     if lost and gained:
         return None
-    scale = scale_at(placement, own.extent / 2) * pair.sides[1] / pair.sides[0]
+    scale = scale_at(placement, own.extent / 2) * pair.size_ratio
     turn = max(_AXES, key=lambda each: placement[:2, :2].ravel() @ _AXES[each])
     is_edited = found.comparison.covered > 0 or found.comparison.is_marked or _is_graded(found)
     is_proved = bool(pair.first.path and pair.second.path)
@@ -239,7 +243,7 @@ def _is_graded(found: Sighting) -> bool:
 
 
 def _is_lit_alike(found: Sighting) -> bool:
-    """A copy's tones are a curve of the original's. Those of the same pose in other light are not."""
+    """A copy's tones are a curve of the original's. In other light, they are not."""
     own, theirs = (each @ _LUMA for each in _colours(found))
     powers = np.vander(theirs / 255, 4)
     errors = powers @ np.linalg.lstsq(powers, own)[0] - own

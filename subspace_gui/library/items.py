@@ -165,7 +165,7 @@ def item_ids(db: Database, space_id: int, only: Filter | None = None, after: int
 def piece_ids(db: Database, index: str, only: Filter) -> np.ndarray:
     """Those of the index's items that pass the filter."""
     (joined,) = db.execute(
-        "SELECT group_concat(pieces.id, ' ') FROM json_each(?) CROSS JOIN pieces ON item_id = value",
+        "SELECT group_concat(pieces.id, ' ') FROM json_each(?) JOIN pieces ON item_id = value",
         (id_list(item_ids_by_file(db, index, only)),),
     ).fetchone()
     return parse_ids(joined)

@@ -5,6 +5,7 @@ shard is a file for a range of the `keypoints` table's rows, and is mapped, not 
 after the last shard are indexed in memory. A shard that is lost is made again.
 """
 
+import os
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -59,8 +60,11 @@ class KeypointIndex:
 
         They may be of pieces that have been removed since.
         """
-        signatures, found = np.ascontiguousarray(codes[:, LIST_BITS // 8 :]), []
+        signatures = np.ascontiguousarray(codes[:, LIST_BITS // 8 :])
+        found: list[tuple[np.ndarray, ...]] = []
         for index in (*self._shards.values(), self._rest):
+            if not index.ntotal and found:
+                continue
             index.nprobe = lists.shape[1]
             distances, ids = index.search_preassigned(signatures, count, lists, None)
             is_near = (ids >= 0) & (distances <= radius)
@@ -74,6 +78,8 @@ class _Shard(NamedTuple):
     """Random, so that a library restored from a backup takes no other's file."""
     first_row: int
     last_row: int
+    size: int
+    """Of its file, in bytes."""
     is_stale: bool
     """Whether it holds keypoints that have been removed."""
 
@@ -85,9 +91,7 @@ def has_full_shard_waiting(db: Database) -> bool:
 def write_shards(db: Database) -> Task[None]:
     """Bring the files up to date. The caller must be the sole writer."""
     shards, last = _shards(db), keypoints.last_row(db)
-    due = [
-        (s.first_row, s.last_row) for s in shards if s.is_stale or not _path(db, s.token).exists()
-    ]
+    due = [(s.first_row, s.last_row) for s in shards if s.is_stale or not _is_intact(db, s)]
     first = shards[-1].last_row + 1 if shards else 1
     if last - first >= FEWEST_ROWS:
         if shards and first - shards[-1].first_row < MOST_ROWS:
@@ -111,20 +115,31 @@ def _write(db: Database, first_row: int, last_row: int) -> None:
     token = secrets.randbits(62)
     # faiss is given no path, since on Windows it cannot open one that is not ASCII.
     with private_file(_path(db, token)).open("wb") as file:
-        faiss.write_index_binary(index, faiss.PyCallbackIOWriter(file.write))
+        faiss.write_index_binary(index, faiss.PyCallbackIOWriter(file.write))  # type: ignore[attr-defined]
+        file.flush()
+        os.fsync(file.fileno())
+        row = first_row, last_row, token, file.tell()
     with db.transaction():
-        db.execute("REPLACE INTO keypoint_shards VALUES (?, ?, ?, 0)", (first_row, last_row, token))
+        db.execute("REPLACE INTO keypoint_shards VALUES (?, ?, ?, ?, 0)", row)
+
+
+def _is_intact(db: Database, shard: _Shard) -> bool:
+    path = _path(db, shard.token)
+    return path.is_file() and not path.is_symlink() and path.stat().st_size == shard.size
 
 
 def _load(db: Database, shard: _Shard) -> Any:
     import faiss
 
-    with suppress(OSError, ValueError, RuntimeError):
-        mapped = np.memmap(_path(db, shard.token), np.uint8, "r")
-        reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), len(mapped))
-        index = faiss.read_index_binary(reader)
-        faiss.add_to_referenced_objects(index, mapped)
-        return index
+    with suppress(OSError, RuntimeError):
+        if _is_intact(db, shard):
+            mapped = np.memmap(_path(db, shard.token), np.uint8, "r")
+            reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(mapped), len(mapped))  # type: ignore[attr-defined]
+            index: Any = faiss.read_index_binary(reader)
+            # It points into the mapping, which must live as long as it does.
+            index.referenced_objects = [mapped]
+            if (index.d, getattr(index, "nlist", 0)) == (CODE_BITS, 2**LIST_BITS):
+                return index
     _add(index := _empty_index(), db, shard.first_row, shard.last_row)
     return index
 
@@ -149,7 +164,7 @@ def _add(index: Any, db: Database, first_row: int, last_row: int) -> None:
 
 
 def _shards(db: Database) -> list[_Shard]:
-    query = "SELECT token, first_row, last_row, is_stale FROM keypoint_shards ORDER BY first_row"
+    query = "SELECT token, first_row, last_row, size, is_stale FROM keypoint_shards ORDER BY 2"
     return list(map(_Shard._make, db.execute(query)))
 
 

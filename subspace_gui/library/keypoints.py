@@ -93,7 +93,7 @@ def _middle(packed: bytes) -> float:
 
 
 def due_files(db: Database) -> list[int]:
-    """An offline video makes do with its thumbnails' keypoints, and is due again when it is back."""
+    """An offline video makes do with its thumbnails' keypoints, until it is back."""
     rows = db.execute(
         "SELECT DISTINCT file_id FROM keypoints_due CROSS JOIN pieces ON pieces.id = piece_id"
         " CROSS JOIN files ON files.id = file_id WHERE NOT (has_stand_in AND offline)"

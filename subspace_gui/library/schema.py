@@ -361,6 +361,7 @@ CREATE TABLE keypoint_shards (
     first_row INTEGER PRIMARY KEY,
     last_row INTEGER NOT NULL,
     token INTEGER NOT NULL,
+    size INTEGER NOT NULL,
     is_stale INTEGER NOT NULL
 );
 CREATE TRIGGER keypoints_removed AFTER DELETE ON keypoints BEGIN
@@ -379,7 +380,7 @@ CREATE TABLE examined (piece_id INTEGER PRIMARY KEY REFERENCES pieces ON DELETE 
 CREATE TABLE verdicts (
     first INTEGER NOT NULL REFERENCES pieces ON DELETE CASCADE,
     second INTEGER NOT NULL REFERENCES pieces ON DELETE CASCADE,
-    by_stored_pictures INTEGER NOT NULL,
+    is_provisional INTEGER NOT NULL,
     overlaps TEXT NOT NULL,
     PRIMARY KEY (first, second)
 ) WITHOUT ROWID;

@@ -46,12 +46,12 @@ def load(db: Database) -> dict[tuple[int, int], list]:
     return {(first, second): json.loads(overlaps) for first, second, overlaps in rows}
 
 
-def add(db: Database, first: Entry, second: Entry, overlaps: list) -> None:
+def add(db: Database, first: Entry, second: Entry, overlaps: list, is_provisional: bool) -> None:
     """Nothing is stored about a file that has gone meanwhile."""
     db.execute(
         "INSERT OR IGNORE INTO verdicts SELECT a.id, b.id, ?, ? FROM pieces a, pieces b"
         " WHERE a.id = ? AND b.id = ?",
-        (first.offline or second.offline, json.dumps(overlaps), first.key, second.key),
+        (is_provisional, json.dumps(overlaps), first.key, second.key),
     )
 
 
@@ -64,8 +64,8 @@ def mark_examined(db: Database, examined: Iterable[Entry]) -> None:
 
 
 def drop_provisional(db: Database) -> None:
-    """Those that had to use stored pictures, of files that can now both be read."""
+    """Those for which a file could not be read, unless it is known still to be offline."""
     db.execute(
-        "DELETE FROM verdicts WHERE by_stored_pictures AND NOT EXISTS (SELECT * FROM pieces"
+        "DELETE FROM verdicts WHERE is_provisional AND NOT EXISTS (SELECT * FROM pieces"
         " CROSS JOIN files ON files.id = file_id WHERE pieces.id IN (first, second) AND offline)"
     )

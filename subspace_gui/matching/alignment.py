@@ -75,7 +75,7 @@ class Grid:
         return theirs / contrast, np.maximum(correlation, 0) * inside
 
     def score(self, source: Still, placement: np.ndarray) -> float:
-        """The information that the two share, in nats for each pixel. What is covered costs none."""
+        """The information that the two share, in nats a pixel. What is covered costs none."""
         correlation = self._laid(source, placement)[1]
         return -cv2.mean(cv2.log(1.002 - np.minimum(correlation, 1) ** 2))[0] / 2
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from subspace_gui.matching.alignment import Aligner
 from subspace_gui.matching.comparison import compare, is_unchanged
-from subspace_gui.matching.locating import FRAME_PIXELS, Lead, Locator, Sighting, sight
+from subspace_gui.matching.locating import Lead, Locator
 from subspace_gui.matching.reels import Reel, Still
+from subspace_gui.matching.sighting import FRAME_PIXELS, Sighting, sight
 from subspace_gui.media.frames import ROUNDING
 
 # In seconds.
@@ -39,6 +40,8 @@ class Stretch:
     start: float = 0.0
     end: float = 0.0
     sightings: list[Sighting] = field(default_factory=list)
+    misses: list[float] = field(default_factory=list)
+    """The query's times at which a frame did not match."""
 
     def source_time(self, time: float) -> float:
         return self.anchor.source.time + self.speed * (time - self.anchor.query.time)
@@ -58,6 +61,16 @@ class Stretch:
     @property
     def score(self) -> float:
         return float(np.mean([each.score for each in self.sightings]))
+
+    @property
+    def has_action(self) -> bool:
+        """Whether something moves in the scene, in the same way in both."""
+        return any(each.is_this_frame for each in self.sightings)
+
+    @property
+    def is_unbroken(self) -> bool:
+        """A spoilt frame is passed over, but not one in every few."""
+        return 5 * sum(self.start <= time < self.end for time in self.misses) <= len(self.sightings)
 
     @property
     def has_motion(self) -> bool:
@@ -143,7 +156,9 @@ class _Follower:
             found = sight(still, source, frames, position, found.placement)
         if not (found and found.comparison.is_same):
             self.slips += [still.time] if found and found.comparison.is_same_scene else []
-            return compare(aligner, frames[position], self._placement).is_blank
+            is_blank = compare(aligner, frames[position], self._placement).is_blank
+            stretch.misses += [] if is_blank else [still.time]
+            return is_blank
         stretch.sightings.append(found)
         self._placement = found.placement
         apart = still.time - stretch.anchor.query.time
@@ -206,7 +221,10 @@ def last_match(
 
 def _is_last(reel: Reel, still: Still, limit: float, direction: int) -> bool:
     if reel.is_video:
-        return direction * (limit - (still.until if direction > 0 else still.time)) <= reel.interval
+        return (
+            direction * (limit - (still.until if direction > 0 else still.time))
+            <= 0.6 * reel.interval
+        )
     return still is reel.at(limit)
 
 

@@ -5,18 +5,18 @@ It decodes, so it runs in a worker process.
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from subspace_gui.core.boxes import Box
 from subspace_gui.core.isolation import isolated
 from subspace_gui.matching.following import Landmarks, Stretch, follow, unchanged_span
-from subspace_gui.matching.locating import Lead, Locator, Sighting, sight
+from subspace_gui.matching.locating import Lead, Locator
+from subspace_gui.matching.match import Certainty, Match
 from subspace_gui.matching.placement import is_mirrored, scale_at
 from subspace_gui.matching.reels import Footage, Reel, Still
+from subspace_gui.matching.sighting import Sighting, sight
 from subspace_gui.media.pictures import thumbnail
 
 QUERY_SIDE, PHOTO_SIDE = 960, 1280
@@ -26,44 +26,8 @@ _SHORTEST_PART = 1.0
 # A place that fits less well than this share of the best is another moment of the same scene.
 _AS_GOOD = 0.85
 _MOST_MISSES = 3
-_REST = 8.0
+_SECONDS_OF_A_LEAD = 8.0
 _MOST_KEY_STILLS = 8
-
-
-class Certainty(StrEnum):
-    PROVED = "proved"
-    """By the file's own frames."""
-    LIKELY = "likely"
-    """The file cannot be read, and a picture that the library stores of it is the same."""
-    POSSIBLE = "possible"
-    """The file cannot be read, and its stored picture shows the scene at another moment."""
-
-
-@dataclass(frozen=True)
-class Match:
-    certainty: Certainty
-    region: Box
-    """Where the source lies in the query."""
-    score: float
-    """How closely the pixels agree, and in how much of the query."""
-    thumbnail: bytes
-    """Of the source's frame at `time`."""
-    time: float = 0.0
-    """Of the frame that a still shows, or that an excerpt starts on."""
-    start: float = 0.0
-    end: float = 0.0
-    frame: int | None = None
-    query_span: tuple[float, float] | None = None
-    """The part of an excerpt that matches."""
-    speed: float = 1.0
-    is_mirrored: bool = False
-
-    @property
-    def merit(self) -> tuple[bool, int, float]:
-        """More of the query comes first, and a source before its own mirror image."""
-        first, last = self.query_span or (0, 0)
-        score = self.score * (0.8 if self.is_mirrored else 1)
-        return self.certainty != Certainty.POSSIBLE, round(2 * (last - first)), score
 
 
 @isolated
@@ -84,24 +48,21 @@ def matches_in(
     with closing(Reel(query, QUERY_SIDE, PHOTO_SIDE)) as asked:
         side = _side_for(asked.at(leads[0].query_time), leads[0])
         with closing(Reel(source, side, max(PHOTO_SIDE, 2 * side))) as reel:
-            for found in _search(asked, reel, leads, effort):
-                best = max(match.merit for match in found)
-                yield [
-                    m
-                    for m in found
-                    if m.merit[:2] == best[:2]
-                    and m.merit[2] >= _AS_GOOD * best[2]
-                    or m.query_span
-                    and m.merit[:2] < best[:2]
-                    and _is_apart(m, found)
-                ]
+            yield from map(_worth_listing, _Search(asked, reel).improvements(leads, effort))
 
 
-def _is_apart(match: Match, found: list[Match]) -> bool:
-    """Whether it accounts for a part of the query that no better one does."""
-    middle = np.mean(match.query_span or 0)
-    better = (other.query_span for other in found if other.merit > match.merit)
-    return not any(span and span[0] <= middle <= span[1] for span in better)
+def _worth_listing(found: list[Match]) -> list[Match]:
+    """The best for each part of the query, and those that are as good."""
+
+    def is_beaten(match: Match, other: Match) -> bool:
+        is_better = other.merit[:2] > match.merit[:2] or _AS_GOOD * other.merit[2] > match.merit[2]
+        return (
+            is_better
+            and other.merit > match.merit
+            and other.covers(sum(match.query_span or ()) / 2)
+        )
+
+    return [match for match in found if not any(is_beaten(match, other) for other in found)]
 
 
 def _side_for(query: Still, lead: Lead) -> int:
@@ -110,91 +71,103 @@ def _side_for(query: Still, lead: Lead) -> int:
     return FRAME_SIDE * (2 if shown * np.sqrt(query.extent.prod()) < 0.45 else 1)
 
 
-def _search(
-    query: Reel, source: Reel, leads: Sequence[Lead], effort: float
-) -> Iterator[list[Match]]:
-    found: list[Match] = []
-    locators: dict[float, Locator] = {}
-    misses, least_score = 0, 0.0
-    nearest: list[tuple[Sighting, Lead]] = []
+class _Search:
+    def __init__(self, query: Reel, source: Reel) -> None:
+        self._query, self._source = query, source
+        self._found: list[Match] = []
+        self._locators: dict[float, Locator] = {}
+        self._nearest: tuple[Sighting, Lead] | None = None
+        """The best sighting of the right scene."""
+        self._settled_by: Lead | None = None
+        """The lead to the very frame. After that, only a repeat of the footage is of interest."""
 
-    def rest_of_the_file() -> Iterator[Lead]:
+    def improvements(self, leads: Sequence[Lead], effort: float) -> Iterator[list[Match]]:
+        query, source, misses = self._query, self._source, 0
+        for lead in chain(leads, self._rest_of_the_file()):
+            if source.work > effort or misses >= _MOST_MISSES:
+                return
+            if self._is_explained(lead):
+                continue
+            best = None
+            for best in filter(None, self._locator_for(lead).follow(lead)):
+                if best.comparison.is_same and source.is_video and not query.is_video:
+                    yield [*self._found, _of_still(source, best)]
+            if source.is_stored and query.is_video:
+                best = _in_the_query(query, source, lead) or best
+            if best and self._take(best, lead):
+                yield self._found
+            else:
+                misses += bool(self._settled_by or not self._nearest)
+
+    def _locator_for(self, lead: Lead) -> Locator:
+        still = self._query.at(lead.query_time)
+        locator = self._locators.setdefault(still.time, Locator(still, self._source))
+        if self._settled_by:
+            locator.best = None
+        return locator
+
+    def _is_explained(self, lead: Lead) -> bool:
+        known = [match for match in self._found if match.covers(lead.query_time)]
+        if known and self._settled_by and lead.score < _AS_GOOD * self._settled_by.score:
+            return True
+        return self._source.is_video and any(each.start <= lead.time <= each.end for each in known)
+
+    def _rest_of_the_file(self) -> Iterator[Lead]:
         """The scene is right, but the moment has too few stored keypoints to have been proposed."""
-        if nearest and not least_score and source.is_video:
-            seen, lead = max(nearest, key=lambda each: each[0].score)
-            for start in sorted(
-                np.arange(0, source.end, _REST), key=lambda t: abs(t - seen.source.time)
-            ):
-                if not least_score:
-                    yield replace(
-                        lead,
-                        time=start + 1,
-                        start=start,
-                        end=start + _REST,
-                        placement=seen.placement,
-                    )
-
-    for lead in chain(leads, rest_of_the_file()):
-        if source.work > effort or misses >= _MOST_MISSES:
+        if not self._nearest or not self._source.is_video:
             return
-        is_explained = any(_holds(match, lead.query_time) for match in found)
-        if is_explained and (lead.score < least_score or any(_meets(m, lead) for m in found)):
-            continue
-        still = query.at(lead.query_time)
-        locator = locators.setdefault(still.time, Locator(still, source))
-        # Once the frame is known, a repeat of it need not be better.
-        locator.best = None if least_score else locator.best
-        best = None
-        for better in locator.follow(lead):
-            best = better or best
-            if better and better.comparison.is_same and source.is_video and not query.is_video:
-                yield [*found, _of_still(source, better)]
-        if best and best.comparison.is_same_scene:
-            nearest.append((best, lead))
-        if source.is_stored and query.is_video:
-            best = _in_the_query(query, source, lead) or best
-        if not best or not (match := _conclude(query, source, best, found)):
-            misses += bool(least_score) or not nearest
-            continue
-        if best.is_this_frame:
-            # From here on, only a repeat of the same footage is of interest.
-            least_score = _AS_GOOD * lead.score + 1e-9
-        rivals = [other for other in found if other.start < match.end and match.start < other.end]
-        rivals = rivals if source.is_video else found
+        seen, lead = self._nearest
+        starts = np.arange(0, self._source.end, _SECONDS_OF_A_LEAD).tolist()
+        for start in sorted(starts, key=lambda start: abs(start - seen.source.time)):
+            if self._settled_by:
+                return
+            yield Lead(
+                lead.query_time, start + 1, start, start + _SECONDS_OF_A_LEAD, seen.placement
+            )
+
+    def _take(self, best: Sighting, lead: Lead) -> bool:
+        """Returns whether it gave a match."""
+        query, source = self._query, self._source
+        is_nearer = not self._nearest or best.score > self._nearest[0].score
+        if best.comparison.is_same_scene and is_nearer:
+            self._nearest = best, lead
+        is_exact = best.is_this_frame
+        if source.is_stored:
+            match = _of_stored(query, source, best)
+        elif not best.comparison.is_same:
+            match = None
+        elif query.is_video:
+            stretch, length = follow(query, source, best, Landmarks()), query.end - query.start
+            is_long = stretch.length >= min(_SHORTEST_PART, 0.6 * length)
+            match = _of_stretch(source, stretch) if is_long and stretch.is_unbroken else None
+            is_exact = is_exact or (stretch.length > 0.9 * length and stretch.has_action)
+        else:
+            start, end = unchanged_span(source, best) if source.is_video else (0, 0)
+            match = replace(_of_still(source, best), start=start, end=end)
+        if not match:
+            return False
+        if is_exact:
+            self._settled_by = self._settled_by or lead
+        rivals = [
+            other
+            for other in self._found
+            if not source.is_video or (other.start < match.end and match.start < other.end)
+        ]
         if all(match.merit > other.merit for other in rivals):
-            found = [*(other for other in found if other not in rivals), match]
-        if found:
-            yield found
+            self._found = [*(other for other in self._found if other not in rivals), match]
+        return True
 
 
-def _holds(match: Match, query_time: float) -> bool:
-    return not match.query_span or match.query_span[0] <= query_time <= match.query_span[1]
-
-
-def _meets(match: Match, lead: Lead) -> bool:
-    return match.certainty == Certainty.PROVED and match.start <= lead.time <= match.end
-
-
-def _conclude(query: Reel, source: Reel, best: Sighting, found: list[Match]) -> Match | None:
-    if source.is_stored:
-        is_possible = source.end < np.inf and best.comparison.is_same_scene
-        if not (best.comparison.is_same or is_possible):
-            return None
-        start = max(0, best.source.time - (best.query.time - query.start))
-        end = start + query.end - query.start if query.is_video else best.source.until
-        certainty = Certainty.LIKELY if best.comparison.is_same else Certainty.POSSIBLE
-        match = replace(_of_still(source, best), certainty=certainty)
-        return replace(match, time=start, start=start, end=min(end, source.end))
-    if not best.comparison.is_same:
+def _of_stored(query: Reel, source: Reel, best: Sighting) -> Match | None:
+    # A photo has no other moments.
+    is_possible = source.end < np.inf and best.comparison.is_same_scene
+    if not (best.comparison.is_same or is_possible):
         return None
-    if query.is_video:
-        stretch = follow(query, source, best, Landmarks())
-        is_long = stretch.length >= min(_SHORTEST_PART, 0.6 * (query.end - query.start))
-        return _of_stretch(source, stretch) if is_long else None
-    if any(best.score < _AS_GOOD * other.score for other in found):
-        return None
-    start, end = unchanged_span(source, best) if source.is_video else (0, 0)
-    return replace(_of_still(source, best), start=start, end=end)
+    start = max(0, best.source.time - (best.query.time - query.start))
+    end = start + query.end - query.start if query.is_video else best.source.until
+    certainty = Certainty.LIKELY if best.comparison.is_same else Certainty.POSSIBLE
+    match = replace(_of_still(source, best), certainty=certainty)
+    return replace(match, time=start, start=start, end=min(end, source.end))
 
 
 def _in_the_query(query: Reel, source: Reel, lead: Lead) -> Sighting | None:

@@ -31,7 +31,7 @@ def find_overlays(
     )
 
     def is_laid_on(shape: np.ndarray) -> bool:
-        """An overlay's outline is in the query. That of something which has left is in the source."""
+        """An overlay's outline is in the query. That of what has left is in the source."""
         outline = (cv2.morphologyEx(shape, cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0) & inside
         return bool(1.3 * own_edges[outline].sum() > their_edges[outline].sum())
 
@@ -101,7 +101,7 @@ def _graded(own: np.ndarray, theirs: np.ndarray, kept: np.ndarray) -> tuple[np.n
 
 
 def _best_rectangle(merit: np.ndarray) -> tuple[slice, slice]:
-    """The rows and columns whose sum is greatest (Kadane's method, for all spans of rows at once)."""
+    """The rows and columns whose sum is greatest (Kadane's method, for all spans at once)."""
     if merit.shape[0] > merit.shape[1]:
         return _best_rectangle(merit.T)[::-1]
     table = cv2.integral(np.ascontiguousarray(merit.T, np.float32), sdepth=cv2.CV_32F)

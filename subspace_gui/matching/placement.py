@@ -10,6 +10,9 @@ import numpy as np
 
 from subspace_gui.indexes.scenes.keypoints import Keypoints
 
+POOR_FIT = 3.0
+"""A score that chance seldom reaches."""
+
 _NEIGHBOURS = 2
 _MOST_MATCHES = 120
 # Cosines between keypoints: one that chance often reaches, and one that it hardly ever does.

@@ -25,8 +25,9 @@ from subspace_gui.library.keypoint_index import KeypointIndex
 from subspace_gui.library.keypoints import Moment
 from subspace_gui.matching.leads import fit_lead, vote
 from subspace_gui.matching.locating import Lead
-from subspace_gui.matching.matcher import PHOTO_SIDE, Certainty, Match, key_stills, matches_in
-from subspace_gui.matching.placement import footprint
+from subspace_gui.matching.match import Certainty, Match
+from subspace_gui.matching.matcher import PHOTO_SIDE, key_stills, matches_in
+from subspace_gui.matching.placement import POOR_FIT, footprint
 from subspace_gui.matching.reels import Footage, Still
 from subspace_gui.matching.sources import stored_footage
 from subspace_gui.media.pictures import crop, shrink
@@ -35,9 +36,9 @@ from subspace_gui.search.searcher import Searcher
 
 STAGE = "Comparing pixels"
 _UNSURE_BITS = 4
-_FITTED_PIECES, _FITTED_HITS = 120, 20
-# In keypoints that agree. Chance seldom reaches the first, and hardly ever the second.
-_WORTH_A_LOOK, _CLEAR = 3.0, 7.0
+_FITTED_PIECES, _FITTED_HITS = 90, 12
+# So many keypoints hardly ever agree by chance.
+_CLEAR = 7.0
 # By whether their leads are clear. Takes from one camera all have clear leads.
 _FAILURES, _FAILURES_AFTER_A_MATCH = {False: 5, True: 16}, {False: 0, True: 3}
 _MOST_SOURCES = 4
@@ -133,7 +134,7 @@ def _candidates(
             still = stills[number]
             records = stored.get(piece_id, np.empty(0, KEYPOINT))
             lead = fit_lead(still.query_keypoints, still.time, moment, records, own)
-            if lead.score < _WORTH_A_LOOK:
+            if lead.score < POOR_FIT:
                 lead = replace(lead, placement=None, score=0)
             if score := max(lead.score, likeness.get(piece_id, 0)):
                 by_file[moment.file_id].append((replace(lead, score=score), moment, still))
@@ -152,9 +153,7 @@ def _candidates(
 
 def _as_keypoints(hit: Hit) -> float:
     """What a hit's place among the alike is worth. A smooth picture has few keypoints to agree."""
-    return max(
-        _WORTH_A_LOOK * (1 + 1 / hit.rank) * (hit.rank <= 2), _CLEAR * (hit.similarity > 0.95)
-    )
+    return max(POOR_FIT * (1 + 1 / hit.rank) * (hit.rank <= 2), _CLEAR * (hit.similarity > 0.95))
 
 
 def _area(still: Still, lead: Lead, item: Item) -> np.ndarray:
@@ -169,7 +168,7 @@ def _next(
     waiting: list[_Candidate], tried: list[_Candidate], found: dict[int, list[Match]], top: int
 ) -> _Candidate | None:
     """It gives up on the clear leads, and on the weak ones, when enough of each have failed."""
-    sure = {id_ for id_, own in found.items() if own[0].certainty != Certainty.POSSIBLE}
+    sure = {id_ for id_, own in found.items() if own[0].is_sure}
     first = next((n for n, each in enumerate(tried) if each.item.file_id in sure), 0)
     failed = [each for each in tried if each.item.file_id not in sure]
     failures = Counter(each.is_clear for each in tried[first:] if each in failed)
@@ -236,7 +235,7 @@ def _with_match(hit: Hit, match: Match, near: list[Hit]) -> Hit:
         hit = replace(
             hit, merged=tuple(merged), hamming=min(distances, default=None), similarity=similarity
         )
-    hit = replace(hit, match=match, same=None if match.certainty == Certainty.POSSIBLE else True)
+    hit = replace(hit, match=match, same=match.is_sure or None)
     if hit.item.duration is None:
         return hit
     # A library has vectors of more moments than it has pictures of.

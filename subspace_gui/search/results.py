@@ -18,7 +18,7 @@ from subspace_gui.indexes.describer import Description
 from subspace_gui.indexes.index import Index
 from subspace_gui.indexes.queries import ClipQuery, ItemQuery, PictureQuery, Query
 from subspace_gui.library.items import Filter, Item
-from subspace_gui.matching.matcher import Certainty, Match
+from subspace_gui.matching.match import Certainty, Match
 
 _TIMES = ("time", "start", "end")
 _COLUMNS = (

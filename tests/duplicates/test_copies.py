@@ -1,4 +1,6 @@
+import csv
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -6,6 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 from subspace_gui.__main__ import program
+from subspace_gui.api import freeable_bytes
+from subspace_gui.duplicates import examining
+from subspace_gui.media import identity
+from subspace_gui.media.pictures import shrink
+from tests import made_media
 from tests.made_media import shots, still, write_picture, write_video
 
 
@@ -44,6 +51,9 @@ def test_copies_and_shared_parts_are_grouped_with_their_ranges(library, tmp_path
     lines = CliRunner().invoke(program, ["duplicates", str(tmp_path / "library"), "--json"]).stdout
     assert json.loads(lines.splitlines()[2])["copies"][0] == {
         "path": str(media / "e.png"), "start": None, "end": None, "whole": True, "offline": False,
+        "keep": True, "kind": None, "redundant": False, "proved": True, "duration": None,
+        "bytes": len(before[media / "e.png"]), "width": 160, "height": 90, "codec": "png",
+        "has_sound": False,
     }  # fmt: skip
     assert {path: path.read_bytes() for path in media.iterdir()} == before
 
@@ -94,3 +104,122 @@ def test_takes_that_share_only_their_one_keyframe_are_no_copies(library, tmp_pat
         write_video(tmp_path / f"media/{name}.mp4", take(path))
     library.index(tmp_path / "media", sampling="quick", train=False)
     assert [[copy.path.stem for copy in group] for group in library.duplicates()] == [["a", "c"]]
+
+
+def kinds(groups):
+    return [{copy.path.stem: (copy.kind, copy.is_redundant) for copy in group} for group in groups]
+
+
+def test_each_photo_says_how_it_relates_to_the_keeper(library, tmp_path):
+    media, photo = tmp_path / "media", cv2.resize(made_media.take(0)[0], (640, 360))
+    small = cv2.resize(photo, (480, 270), interpolation=cv2.INTER_AREA)
+    versions = {
+        "small": small,
+        "barred": np.pad(small, ((40, 40), (0, 0), (0, 0))),
+        "turned": np.rot90(small),
+        "cropped": photo[40:300, 100:],
+        "grey": cv2.cvtColor(small, cv2.COLOR_BGR2GRAY),
+        "signed": cv2.putText(small.copy(), "(c)", (420, 255), 0, 0.8, (255, 255, 255), 2),
+    }
+    for name, picture in versions.items():
+        write_picture(media / f"{name}.jpg", np.ascontiguousarray(picture))
+    shutil.copy(write_picture(media / "a.png", photo), media / "twin.png")
+    library.index(media, train=False)
+    groups = library.duplicates()
+    assert kinds(groups) == [
+        {
+            "a": (None, False), "twin": ("identical", True), "small": ("converted", True),
+            "barred": ("converted", True), "turned": ("turned", False), "grey": ("edited", False),
+            "cropped": ("cropped", False), "signed": ("edited", False),
+        }
+    ]  # fmt: skip
+    freed = sum((media / name).stat().st_size for name in ("twin.png", "small.jpg", "barred.jpg"))
+    assert freeable_bytes(*groups) == freed
+
+
+def test_forms_bursts_and_other_light_are_no_copies(library, tmp_path):
+    media, frames = tmp_path / "media", made_media.take(0)
+    for n in range(3):
+        write_picture(media / f"form{n}.png", made_media.document(n))
+        write_picture(media / f"burst{n}.jpg", frames[n])
+        write_picture(
+            media / f"by hand{n}.jpg", made_media.take(0, 7)[0][n : 170 + n, 2 * n : 300 + 2 * n]
+        )
+        light = np.linspace(1, 1 - 0.35 * n, 320)[:, None]
+        write_picture(media / f"lit{n}.png", np.uint8(made_media.take(0, 8)[0] * light))
+    amended = cv2.putText(made_media.document(0), "7", (300, 400), 0, 0.65, (0, 0, 0), 1)
+    write_picture(media / "amended.png", amended)
+    library.index(media, train=False)
+    assert library.duplicates() == []
+
+
+def test_a_trim_is_not_all_of_its_master_and_a_replaced_shot_is_noticed(library, tmp_path):
+    takes = [made_media.take(0, n) for n in range(4)]
+    master = takes[0] + takes[1] + takes[2]
+    write_video(tmp_path / "media/master.mp4", master)
+    write_video(tmp_path / "media/trim.mp4", master[:-7])
+    library.index(tmp_path / "media", train=False)
+    (group,) = library.duplicates()
+    assert [(c.path.stem, c.is_whole, c.is_keeper, c.is_redundant, round(c.end, 2)) for c in group] == [
+        ("master", False, True, False, 11.3), ("trim", True, False, True, 11.3),
+    ]  # fmt: skip
+    write_video(tmp_path / "media/trim.mp4", takes[0] + takes[3][:15] + takes[1][15:] + takes[2])
+    library.index(train=False)
+    spans = [[(c.start, c.end) for c in group] for group in library.duplicates()]
+    assert np.allclose(spans, [[(5.5, 12)] * 2, [(0, 4)] * 2])
+
+
+def test_verdicts_are_kept_until_the_copy_that_linked_the_others_goes(
+    library, tmp_path, monkeypatch
+):
+    photo = made_media.take(0)[0]
+    for width in (320, 280, 240, 200):
+        write_picture(tmp_path / f"media/{width}.jpg", shrink(photo, width))
+    library.index(tmp_path / "media", train=False)
+    before = library.duplicates()
+    with monkeypatch.context() as patch:
+        patch.setattr(examining, "run_in_workers", None)
+        assert library.duplicates() == before
+    for left, width in ((3, 320), (2, 280)):
+        library.remove(tmp_path / f"media/{width}.jpg")
+        assert [len(group) for group in library.duplicates()] == [left]
+
+
+@pytest.mark.parametrize("is_rescanned", [False, True])
+def test_an_unplugged_copy_is_not_proved_until_it_is_back(library, tmp_path, is_rescanned):
+    frames = made_media.take(0)
+    write_video(tmp_path / "drive/a.mp4", frames)
+    write_video(tmp_path / "disk/b.mp4", [shrink(frame, 240) for frame in frames])
+    library.index(tmp_path / "drive", tmp_path / "disk", train=False)
+
+    def listed():
+        if is_rescanned:
+            library.index(train=False)
+        (group,) = library.duplicates()
+        return [(c.path.stem, c.is_whole, c.is_offline, c.is_proved, c.is_redundant) for c in group]
+
+    (tmp_path / "drive").rename(tmp_path / "away")
+    assert listed() == [("b", True, False, True, False), ("a", True, True, False, False)]
+    (tmp_path / "away").rename(tmp_path / "drive")
+    assert listed() == [("a", True, False, True, False), ("b", True, False, True, True)]
+
+
+def test_large_files_with_one_fingerprint_are_compared_byte_for_byte(
+    library, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(identity, "LARGEST_WHOLLY_READ", 0)
+    shutil.copy(write_video(tmp_path / "media/a.mp4", shots(0)), tmp_path / "media/b.mp4")
+    library.index(tmp_path / "media", train=False)
+    assert kinds(library.duplicates()) == [{"a": (None, False), "b": ("identical", True)}]
+    assert library._db.execute("SELECT count(*) FROM verdicts").fetchone() == (1,)
+
+
+def test_the_list_is_exported_with_names_as_text(library, tmp_path):
+    shutil.copy(write_picture(tmp_path / "media/a.png", still(1)), tmp_path / "media/b, é.png")
+    library.index(tmp_path / "media", train=False)
+    arguments = ["duplicates", str(library.folder), "--export", str(tmp_path / "list.csv")]
+    assert "could be freed" in CliRunner().invoke(program, arguments).stdout
+    with (tmp_path / "list.csv").open(encoding="utf-8-sig", newline="") as table:
+        rows = [(row["group"], row["path"], row["kind"]) for row in csv.DictReader(table)]
+    media = tmp_path / "media"
+    assert rows == [("1", str(media / "a.png"), ""), ("1", str(media / "b, é.png"), "identical")]

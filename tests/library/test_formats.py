@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from subspace_gui import Library, SubspaceError
+from subspace_gui import Filter, Library, SubspaceError
 from subspace_gui.library import marks, opening, pieces
 from subspace_gui.library.opening import connect
 from tests import edited_photos as edits
-from tests.made_media import face_crop, still, write_picture
+from tests.made_media import face_crop, still, take, write_picture, write_video
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -81,3 +81,25 @@ def test_an_older_library_on_a_read_only_disk_can_be_searched(tmp_path, monkeypa
         with pytest.raises(SubspaceError, match="cannot be written to"):
             library.rename("person1", "Bo")
     assert (tmp_path / "library/library.sqlite").read_bytes() == before
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_library_gains_keypoints_from_its_thumbnails(tmp_path, version):
+    shutil.unpack_archive(FIXTURES / f"format-{version}.zip", tmp_path / "library")
+    with Library(tmp_path / "library", create=False) as library:
+        before = library.item_ids("scenes", Filter()).tolist()
+        library.index()
+        turned = write_picture(tmp_path / "q.png", still(1, 1.5).swapaxes(0, 1).copy())
+        hit = library.query(turned, index="scenes", top=1).hits[0]
+        assert (hit.path.name, hit.start, hit.certainty) == ("clip.mp4", 3, "likely")
+        assert library.item_ids("scenes", Filter()).tolist() == before
+
+
+def test_a_video_that_is_there_gains_the_keypoints_of_a_new_reading(library, tmp_path):
+    library.index(write_video(tmp_path / "a.mp4", take(0) + take(0, 7)), train=False)
+    db, query = library._db, "SELECT piece_id, records FROM keypoints ORDER BY id"
+    expected = db.execute(query).fetchall()
+    db.executescript("DELETE FROM keypoints; INSERT INTO keypoints_due SELECT id, 0 FROM pieces")
+    assert library.index(train=False).files_read == 0
+    assert db.execute(query).fetchall() == expected != []
+    assert not db.execute("SELECT * FROM keypoints_due").fetchall()

@@ -1,13 +1,16 @@
+import threading
+
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from subspace_gui.ui.jobs import Job
 from subspace_gui.ui.widgets import desktop
 from subspace_gui.ui.widgets.playback import to_image
 from subspace_gui.ui.widgets.side_by_side import SideBySideDialog
 from subspace_gui.ui.workspace import DUPLICATES_TAB
-from tests.made_media import shots, still, write_picture, write_video
+from tests.made_media import scene, shots, still, write_picture, write_video
 from tests.ui import user
 
 
@@ -162,7 +165,7 @@ def test_hits_are_exported_and_handed_to_the_system(qtbot, page, tmp_path, monke
     assert opened == [str(hit.path), str(hit.path.parent)]
 
 
-def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path):
+def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path, monkeypatch):
     page, tabs = window.workspace.duplicates_page, window.workspace.tabs
     tabs.setCurrentIndex(DUPLICATES_TAB)
     user.settle(qtbot, window)
@@ -170,6 +173,36 @@ def test_the_duplicates_page_follows_the_library(qtbot, window, tmp_path):
     user.add(qtbot, window, write_video(tmp_path / "part.mp4", shots(5)))
     tabs.setCurrentIndex(DUPLICATES_TAB)
     user.settle(qtbot, window)
-    assert page.list.model().index(0).data() == "part.mp4\n2 videos share 0:03"
-    assert page.copies.tile(1).item.file.name == "clip2.mp4"
-    qtbot.waitUntil(lambda: page.pair.players[1].timeline.position > 3.2)
+    assert page.list.model().index(0).data() == "clip2.mp4\n2 videos share 0:03"
+    cells = [page.table.topLevelItem(1).text(column) for column in range(8)]
+    assert cells[1:3] == ["Cut from a longer one", "0:00 – 0:03, all of it"]
+    assert cells[4:] == ["160×90", "mpeg4", "0:03", "No"]
+    assert page.total.text() == page.saving.text() == f"{cells[3]} could be freed"
+    qtbot.waitUntil(lambda: page.pair.players[0].timeline.position > 3.2)
+    monkeypatch.setattr(
+        "subspace_gui.ui.duplicates.page.choose_save_path", lambda *_: tmp_path / "list.csv"
+    )
+    page.export.trigger()
+    assert len((tmp_path / "list.csv").read_text().splitlines()) == 3
+
+
+def test_hits_come_first_and_verdicts_then_put_the_same_footage_above(qtbot, page, tmp_path):
+    prover, gate = page.window().workspace.session.prover, threading.Event()
+    prover.submit(Job(lambda _: gate.wait(60)))
+    inset = scene(99, 200, 225)
+    inset[20:110, 220:380] = still(7, 1)
+    user.drop(page.query_pane, user.file_data([write_picture(tmp_path / "q.png", inset)]))
+    qtbot.waitUntil(lambda: page.results is not None, timeout=user.PATIENCE)
+    shown = page.grid.headings, page.checking.isVisible(), page.no_match.isVisible()
+    gate.set()
+    assert shown == ({0: "ALIKE · 12"}, True, False)
+
+    hit = best_hit(qtbot, page)
+    assert page.grid.headings == {0: "THE SAME FOOTAGE · 1", 1: "ALIKE · 11"}
+    assert (hit.path.name, page.preview.name.text()) == ("clip3.mp4",) * 2
+    assert not page.checking.isVisible() and not page.hits.tile(0).matched_frame.isNull()
+    assert page.query_pane.player.view.region == pytest.approx((0.55, 0.09, 0.4, 0.4), abs=0.03)
+    first, second = (page.grid.visualRect(page.hits.index(row)) for row in (0, 1))
+    assert second.top() >= first.bottom()
+    user.click_tile(qtbot, page.grid, 1)
+    assert page.query_pane.player.view.region is None

@@ -91,7 +91,7 @@ def find_spots(
     picture: np.ndarray, count: int, side: int, where: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Their places, frames and histograms of gradients."""
-    grey = shrink(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), side).astype(np.float32)
+    grey: np.ndarray = shrink(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), side).astype(np.float32)
     if (zoom := min(side / max(grey.shape), _LARGEST_ENLARGEMENT)) > 1.2:
         size = np.round(zoom * np.array(grey.shape[::-1])).astype(int)
         grey = cv2.resize(grey, tuple(size), interpolation=cv2.INTER_CUBIC)
@@ -112,7 +112,8 @@ def find_spots(
 def _extrema(grey: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     """A smoothed picture for each octave, and rows of x, y, sigma, strength and octave."""
     sigmas = _FIRST_SIGMA * 2 ** (np.arange(_LEVELS_PER_OCTAVE + 3) / _LEVELS_PER_OCTAVE)
-    octaves, spots = [], [np.empty((0, 5))]
+    octaves: list[np.ndarray] = []
+    spots = [np.empty((0, 5))]
     level = cv2.GaussianBlur(grey, (0, 0), (_FIRST_SIGMA**2 - 0.25) ** 0.5)
     while min(level.shape) >= _SMALLEST_OCTAVE:
         levels = np.empty((len(sigmas), *level.shape), np.float32)

@@ -43,11 +43,11 @@ def segment_keypoints(frames: Sequence[Frame], start: float, end: float) -> np.n
         _FOR_THE_MIDDLE if changes else _FOR_A_PHOTO,
         *(shared / len(changes) for _ in changes),
     ]
-    moments = np.clip([(frame.time - start) / max(end - start, 1e-3) for frame in chosen], 0, 1)
-    return np.concatenate([
-        find_keypoints(frame.picture, int(count), where=where).records(moment)
-        for frame, count, where, moment in zip(chosen, counts, [None, *changes], moments, strict=True)
-    ])  # fmt: skip
+    records = []
+    for frame, count, where in zip(chosen, counts, [None, *changes], strict=True):
+        moment = min(max((frame.time - start) / max(end - start, 1e-3), 0), 1)
+        records.append(find_keypoints(frame.picture, int(count), where=where).records(moment))
+    return np.concatenate(records)
 
 
 def _changed(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -56,4 +56,4 @@ def _changed(picture: np.ndarray, other: np.ndarray) -> np.ndarray:
         cv2.resize(cv2.blur(each[..., 1], (4, 4)), (64, 48), interpolation=cv2.INTER_LINEAR)
         for each in (picture, other)
     )
-    return cv2.dilate((cv2.absdiff(*small) > _CHANGE).view(np.uint8), None) > 0
+    return cv2.dilate((cv2.absdiff(*small) > _CHANGE).view(np.uint8), np.ones((3, 3))) > 0

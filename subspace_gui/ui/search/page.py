@@ -224,10 +224,7 @@ class SearchPage(QWidget):
             self.grid.setFocus()
         self.plots.show_precision(None)
         if results.can_be_proved:
-            prove = partial(Library.prove, results=results)
-            job = Job(prove, self._show_verdicts, self._give_up_proof)
-            job.progress = lambda steps: job.is_cancelled or self._show_progress(steps)
-            self._proving.submit(job)
+            self._prove(results)
         self._measure()
 
     def _list(self, results: Results, kept: Hit | None) -> None:
@@ -243,9 +240,15 @@ class SearchPage(QWidget):
         )
         self.grid.setCurrentIndex(self.hits.index(next(rows, 0)))
 
-    def _show_progress(self, steps: list[Progress]) -> None:
-        if known := [step.results for step in steps if isinstance(step, Verdicts) and step.results]:
-            self._show_verdicts(known[-1])
+    def _prove(self, results: Results) -> None:
+        def show_progress(steps: list[Progress]) -> None:
+            known = [step.results for step in steps if isinstance(step, Verdicts) and step.results]
+            if known and not job.is_cancelled:
+                self._show_verdicts(known[-1])
+
+        prove = partial(Library.prove, results=results)
+        job = Job(prove, self._show_verdicts, self._give_up_proof, progress=show_progress)
+        self._proving.submit(job)
 
     def _show_verdicts(self, results: Results) -> None:
         """The selection follows the first hit, unless the user has chosen another."""
