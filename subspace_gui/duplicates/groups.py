@@ -1,7 +1,7 @@
 """Putting proved overlaps into groups, each with the copy that is best to keep."""
 
 from bisect import bisect_right
-from collections import defaultdict
+from collections import defaultdict, deque
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -84,12 +84,17 @@ def _graph(links: Links) -> _Graph:
 
 def _reachable(graph: _Graph, start: _Part) -> dict[_Part, Framing]:
     """Each part that is linked to `start`, with how it relates to that."""
-    found, queue = {start: Framing()}, [start]
-    for part in queue:
-        for other, framing in graph[part].items():
-            if other not in found:
-                found[other] = found[part].then(framing)
-                queue.append(other)
+    found: dict[_Part, Framing] = {}
+    queue = deque([(start, Framing())])
+    while queue:
+        part, framing = queue.popleft()
+        if found.setdefault(part, framing) is framing:
+            # Identical files come last here, so that they are the first to be taken.
+            for other, step in sorted(graph[part].items(), key=lambda each: each[1].is_identical):
+                # A way through a cropped or edited version says less, so it is taken last.
+                add = queue.append if step.loses_something else queue.appendleft
+                if other not in found:
+                    add((other, framing.then(step)))
     return found
 
 
@@ -120,8 +125,7 @@ def _group(db: Database, links: Links, graph: _Graph, members: dict[_Part, Frami
     for part, item in shown.items():
         framing, (start, end) = framings[part], part.span if item.duration else (None, None)
         is_part = not (is_whole[part] and is_whole[keeper])
-        twin = links.entries[keeper.file_id].fingerprint == links.entries[part.file_id].fingerprint
-        kind = _kind(framing, is_part, twin)
+        kind = _kind(framing, is_part)
         is_redundant = (
             part.file_id != keeper.file_id
             and is_whole[part]
@@ -154,10 +158,10 @@ def _item_for(db: Database, links: Links, part: _Part) -> Item | None:
     return next(iter(items.items_at(db, [piece_id])), None)
 
 
-def _kind(framing: Framing, is_part: bool, has_same_fingerprint: bool) -> CopyKind:
+def _kind(framing: Framing, is_part: bool) -> CopyKind:
     if is_part:
         return CopyKind.PART
-    if framing.is_identical and has_same_fingerprint:
+    if framing.is_identical:
         return CopyKind.IDENTICAL
     if framing.shows_more or framing.shows_less:
         return CopyKind.CROPPED
@@ -170,8 +174,7 @@ def _adds_nothing(item: Item, keeper: Item, framing: Framing) -> bool:
     """Whether the keeper is there, and is proved to hold all that this file shows, as sharply."""
     own_sound, kept_sound = (bool(each.facts and each.facts.has_sound) for each in (item, keeper))
     # A crop, a turn or a grade is somebody's work, even if the keeper has every pixel of it.
-    is_plain = _kind(framing._replace(is_identical=False), False, False) == CopyKind.CONVERTED
-    is_held = is_plain and framing.scale <= _SAME_SCALE
+    is_held = not framing.loses_something and framing.turn == 1 and framing.scale <= _SAME_SCALE
     is_there = all(each.file.exists() and not each.offline for each in (item, keeper))
     # Two links to one file take the room of one, and deleting the wrong one loses both.
     is_apart = is_there and not item.file.samefile(keeper.file)

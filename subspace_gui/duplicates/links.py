@@ -1,6 +1,6 @@
 """What is known about which files share what, and what follows from it without looking.
 
-A family is files that hold the same from start to end, in the same framing.
+A family is files that hold the same from start to end, neither cropped nor edited.
 """
 
 from collections import Counter, defaultdict
@@ -52,7 +52,7 @@ class Links:
         self.overlaps[second].setdefault(first, [each.reversed() for each in overlaps])
         span, other_span, framing = overlaps[0]
         is_whole = self.is_whole(first, span) and self.is_whole(second, other_span)
-        if is_whole and not (framing.shows_more or framing.shows_less):
+        if is_whole and not framing.loses_something:
             smaller, larger = sorted(map(self.family, (first, second)), key=len)
             if smaller[0] != larger[0]:
                 larger += smaller

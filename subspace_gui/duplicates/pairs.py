@@ -58,6 +58,11 @@ class Framing(NamedTuple):
     is_proved: bool = True
     """If not, one was offline, and its stored pictures stood in for it."""
 
+    @property
+    def loses_something(self) -> bool:
+        """Whether one of the two lacks something of the other's picture."""
+        return self.shows_more or self.shows_less or self.is_edited
+
     def reversed(self) -> "Framing":
         turn, flags = reverse_turn(self.turn), self[5:]
         return Framing(

@@ -57,7 +57,7 @@ class Comparison:
     @property
     def is_same(self) -> bool:
         """The same footage, however it was edited."""
-        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.87 and self.covered <= 0.75
+        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.88 and self.covered <= 0.75
         return is_enough and self.changed <= 0.015 and (self.doubt or 0) <= 0.25
 
     @property
@@ -109,12 +109,15 @@ def compare(
         (is_open & ~cover.stickers) * expected / (expected + 4 * noise) * (expected > 2 * _NOISE)
     )
     excess = np.maximum(residual - 3 * noise, 0) / (own + expected + 2 * _NOISE)
+    # Grain shows where the source is flat. Elsewhere, it could not be told from a change.
+    grain = _median(residual[is_open & (expected < _median(expected[is_open]) / 2)])
+    is_there = residual - grain < _CHANGED * (own + expected + 2 * _NOISE)
     # An overlay adds its energy to the source's, and a change only moves that about.
     is_richer = _spread(own - expected > 0.6 * residual + 4 * noise, residual > 8 * noise)
     is_changed = (excess > _CHANGED) & ~is_richer
     usual = _median(difference[amount > 0.5])
     # A source's edge shows in the query as a line, if there are bars beyond it.
-    is_inner = cv2.erode(is_open.view(np.uint8), np.ones((9, 9), np.uint8), borderValue=[0]) > 0
+    is_inner = cv2.erode(is_open.view(np.uint8), np.ones((13, 13), np.uint8), borderValue=[0]) > 0
     is_off = (residual > 8 * noise + (_SLIGHTLY_CHANGED + 4 * usual) * (own + expected)) & is_inner
 
     doubt = None
@@ -136,7 +139,7 @@ def compare(
     top, left = (round(_MARGIN * side) for side in own.shape)
     return Comparison(
         detail=total,
-        kept=float(amount[difference < _CHANGED].sum()) / total,
+        kept=float(amount[is_there].sum()) / total,
         changed=float(amount[is_changed].sum()) / total,
         usual=usual,
         slightly_changed=float(np.count_nonzero(is_off & ~is_richer)),

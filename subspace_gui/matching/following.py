@@ -46,6 +46,14 @@ class Stretch:
     def source_time(self, time: float) -> float:
         return self.anchor.source.time + self.speed * (time - self.anchor.query.time)
 
+    @property
+    def first_source_time(self) -> float:
+        """At another speed the map is an estimate, so it is taken from the nearest sighting."""
+        if self.speed == 1:
+            return self.source_time(self.start)
+        near = min(self.sightings, key=lambda each: each.query.time)
+        return near.source.time + self.speed * (self.start - near.query.time)
+
     def query_time(self, time: float) -> float:
         return self.anchor.query.time + (time - self.anchor.source.time) / self.speed
 
@@ -152,8 +160,10 @@ class _Follower:
         due = max(0, sum(frame.time <= expected for frame in frames) - 1)
         position = due if scores[due] >= 0.97 * max(scores) else int(np.argmax(scores))
         found = sight(still, source, [frames[position]], 0, self._placement)
-        if found and not found.comparison.is_same and len(frames) > 1:
-            found = sight(still, source, frames, position, found.placement)
+        if not (found and found.comparison.is_same):
+            # A reframed edit follows its subject, so the source may now lie elsewhere.
+            lead = Lead(still.time, expected, expected, expected, self._placement)
+            found = Locator(still, source).among(frames, lead)
         if not (found and found.comparison.is_same):
             self.slips += [still.time] if found and found.comparison.is_same_scene else []
             is_blank = compare(aligner, frames[position], self._placement).is_blank

@@ -195,7 +195,7 @@ def _of_still(source: Reel, found: Sighting) -> Match:
 
 
 def _of_stretch(source: Reel, stretch: Stretch) -> Match:
-    first = source.at(stretch.source_time(stretch.start) + source.interval / 4)
+    first = source.at(stretch.first_source_time + source.interval / 4)
     start, end = stretch.source_span
     if source.is_video and not stretch.has_motion:
         since, until = unchanged_span(source, stretch.anchor)
@@ -203,7 +203,7 @@ def _of_stretch(source: Reel, stretch: Stretch) -> Match:
     return replace(
         _of_still(source, replace(stretch.anchor, source=first, score=stretch.score)),
         start=min(start, first.time),
-        end=min(end, source.end),
+        end=min(max(end, first.time), source.end),
         query_span=(stretch.start, stretch.end),
         speed=stretch.speed,
     )

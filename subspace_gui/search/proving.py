@@ -238,6 +238,8 @@ def _with_match(hit: Hit, match: Match, near: list[Hit]) -> Hit:
     hit = replace(hit, match=match, same=match.is_sure or None)
     if hit.item.duration is None:
         return hit
+    if match.certainty != Certainty.PROVED and not near:
+        return replace(hit, start=min(hit.start or 0, match.start), time=match.time)
     # A library has vectors of more moments than it has pictures of.
-    timed = near[0] if near and match.certainty != Certainty.PROVED else match
+    timed = match if match.certainty == Certainty.PROVED else near[0]
     return replace(hit, start=timed.start, end=timed.end, time=timed.time)
