@@ -365,10 +365,11 @@ class Library:
             return self._run(proving.prove(self._searcher, results), on_progress)
 
     def warm_up(self) -> None:
-        start_ahead(MATCHER)
         self._searcher.warm_up()
 
     def warm_up_proof(self) -> None:
+        # For the query's player, the hit's player and the matcher.
+        start_ahead(MATCHER, 3)
         self._searcher.warm_up_proof()
 
     def compare(self, results: Results, hit: Hit) -> Comparison | None:

@@ -73,9 +73,8 @@ def in_the_window(folder, film, queries):
     one(queries[0])
     rows = np.array([one(query) for query in queries])
     for name, times in zip(("hits", "first verdict", "all verdicts"), rows.T, strict=False):
-        print(
-            f"  {name}: median {np.median(times):.3f} s, nine in ten {np.quantile(times, 0.9):.3f} s"
-        )
+        median, most = np.quantile(times, (0.5, 0.9))
+        print(f"  {name}: median {median:.3f} s, nine in ten {most:.3f} s")
     print(f"  first and proved: {rows[:, 3].sum():.0f} of {len(rows)}")
     print(f"  afterwards: {interfaces.private_megabytes(psutil.Process()):.0f} MB", flush=True)
     window.close()

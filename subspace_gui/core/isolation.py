@@ -28,7 +28,7 @@ Held = TypeVar("Held")
 
 _SECONDS_BETWEEN_CHECKS = 0.1
 # Starting a worker takes longer than reading most queries, so a few are kept.
-_MOST_IDLE = 2
+_MOST_IDLE = 3
 
 
 _idle: deque[WorkerProcess] = deque()
@@ -98,9 +98,9 @@ def isolated_stream(
             yield each
 
 
-def start_ahead(module: str = "subspace_gui.media.opening") -> None:
-    """Have a worker load `module` now, so that the first call need not wait for that."""
-    if not _idle:
+def start_ahead(module: str, count: int = 1) -> None:
+    """Have `count` workers load `module` now, so that the first calls need not wait for that."""
+    for _ in range(count - len(_idle)):
         worker = WorkerProcess(threading.Event())
         worker.send(_load, module)
         _idle.append(worker)

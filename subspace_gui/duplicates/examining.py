@@ -33,6 +33,8 @@ from subspace_gui.matching.sources import stored_footage
 STAGE = "Comparing pixels"
 _PIECES_AT_ONCE, _PIECES_IN_A_VOTE = 10_000, 250
 _VOTERS = 96
+# Many of a keypoint's nearest are in the other segments of its own file.
+_NEIGHBOURS = 64
 _CANDIDATES_FOR_A_PIECE = 12
 _FEWEST_VOTES = 0.8
 # How many keypoints must agree: a share of them, within limits for photos and for videos. Two
@@ -92,7 +94,7 @@ def _leads(
         return
     records = [stored[each.piece_id] for each in moments]
     voters = [Keypoints.of_records(own[:: len(own) // _VOTERS + 1]) for own in records]
-    votes = vote(index, voters, unsure_bits=0)
+    votes = vote(index, voters, unsure_bits=0, neighbours=_NEIGHBOURS)
     chosen = np.flatnonzero(votes.counts >= _FEWEST_VOTES)
     chosen = chosen[np.argsort(votes.pictures[chosen], kind="stable")]
     others = keypoints.moments(db, np.unique(votes.piece_ids[chosen]))

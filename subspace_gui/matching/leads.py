@@ -11,7 +11,6 @@ from subspace_gui.library.keypoints import Moment
 from subspace_gui.matching.locating import Lead
 from subspace_gui.matching.placement import fit_keypoints
 
-_NEIGHBOURS = 24
 # In bits, of 64.
 _RADIUS, _USUAL_DISTANCE = 19, 12
 # Keypoints of one picture agree on its turn and scale. These are in stored steps.
@@ -29,7 +28,9 @@ class Votes(NamedTuple):
     counts: np.ndarray
 
 
-def vote(index: KeypointIndex, pictures: Sequence[Keypoints], unsure_bits: int) -> Votes:
+def vote(
+    index: KeypointIndex, pictures: Sequence[Keypoints], unsure_bits: int, neighbours: int = 24
+) -> Votes:
     """Each keypoint also looks in the lists that flipping its `unsure_bits` leads to."""
     sides = [side for each in pictures for side in (each, each.mirrored())]
     owners = np.repeat(np.arange(len(sides)), [len(side) for side in sides])
@@ -39,7 +40,7 @@ def vote(index: KeypointIndex, pictures: Sequence[Keypoints], unsure_bits: int) 
     lists = lists_of(records["code"])[:, None]
     for bit in np.argsort(np.abs(vectors[:, :LIST_BITS]))[:, :unsure_bits].T:
         lists = np.hstack([lists, lists ^ (1 << LIST_BITS - 1 - bit)[:, None]])
-    near = index.search(records["code"], lists, _NEIGHBOURS, _RADIUS)
+    near = index.search(records["code"], lists, neighbours, _RADIUS)
 
     weights = np.exp(-((near.distances / _USUAL_DISTANCE) ** 2))
     # A keypoint that matches in many places says less about each.

@@ -1,47 +1,26 @@
-"""The second half of a search: which hits are the same footage, and which others are.
-
-The hits and the index of keypoints propose files, and the matcher looks at them one by one.
-"""
+"""The second half of a search: which hits are the same footage, and which others are."""
 
 import math
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from subspace_gui.core.boxes import overlap
 from subspace_gui.core.errors import UnreadableMedia
 from subspace_gui.core.isolation import isolated_stream
 from subspace_gui.core.progress import Progress, Task
-from subspace_gui.core.records import KEYPOINT
 from subspace_gui.core.threads import one_blas_thread
 from subspace_gui.indexes.queries import ClipQuery, ItemQuery, PictureQuery, Query
-from subspace_gui.library import items, keypoints
 from subspace_gui.library.database import Database
-from subspace_gui.library.items import Filter, Item
-from subspace_gui.library.keypoint_index import KeypointIndex
-from subspace_gui.library.keypoints import Moment
-from subspace_gui.matching.leads import fit_lead, vote
-from subspace_gui.matching.locating import Lead
 from subspace_gui.matching.match import Certainty, Match
 from subspace_gui.matching.matcher import PHOTO_SIDE, key_stills, matches_in
-from subspace_gui.matching.placement import POOR_FIT, footprint
 from subspace_gui.matching.reels import Footage, Still
 from subspace_gui.matching.sources import stored_footage
 from subspace_gui.media.pictures import crop, shrink
 from subspace_gui.search.results import Hit, Results
 from subspace_gui.search.searcher import Searcher
+from subspace_gui.search.suspects import Suspect, find_suspects, next_suspect
 
 STAGE = "Comparing pixels"
-_UNSURE_BITS = 4
-_FITTED_PIECES, _FITTED_HITS = 90, 12
-# So many keypoints hardly ever agree by chance.
-_CLEAR = 7.0
-# By whether their leads are clear. Takes from one camera all have clear leads.
-_FAILURES, _FAILURES_AFTER_A_MATCH = {False: 5, True: 16}, {False: 0, True: 3}
-_MOST_SOURCES = 4
 # How much of a file may be decoded, in frames of half a megapixel. Each file gets less.
 _EFFORT, _LEAST_EFFORT = 3000, 400
 
@@ -51,20 +30,6 @@ class Verdicts(Progress):
     """A step that brings the results as they now stand."""
 
     results: Results | None = None
-
-
-@dataclass(eq=False)
-class _Candidate:
-    item: Item
-    leads: list[Lead]
-    """The best first."""
-    moments: list[Moment]
-    area: np.ndarray
-    """The box in the query that its best lead is about."""
-
-    @property
-    def is_clear(self) -> bool:
-        return self.leads[0].score >= _CLEAR
 
 
 def prove(searcher: Searcher, results: Results) -> Task[Results]:
@@ -80,15 +45,15 @@ def prove(searcher: Searcher, results: Results) -> Task[Results]:
         raise
     with db.snapshot(), one_blas_thread():
         searcher.keypoints.refresh(db)
-        waiting = _candidates(db, searcher.keypoints, asked.stills, results)
+        waiting = find_suspects(db, searcher.keypoints, asked.stills, results)
     found: dict[int, list[Match]] = {}
-    tried: list[_Candidate] = []
-    while candidate := _next(waiting, tried, found, results.options.top):
+    tried: list[Suspect] = []
+    while suspect := next_suspect(waiting, tried, found, results.options.top):
         effort = max(_EFFORT / (1 + len(tried)), _LEAST_EFFORT)
-        tried.append(candidate)
+        tried.append(suspect)
         yield Progress(STAGE)
-        for matches in _matches(db, asked, candidate, effort):
-            found[candidate.item.file_id] = matches
+        for matches in _matches(db, asked, suspect, effort):
+            found[suspect.item.file_id] = matches
             yield Verdicts(
                 STAGE,
                 len(tried),
@@ -110,94 +75,14 @@ def _footage_of(query: Query) -> Footage:
     return replace(footage, stills=key_stills(footage))
 
 
-def _candidates(
-    db: Database, index: KeypointIndex, stills: tuple[Still, ...], results: Results
-) -> list[_Candidate]:
-    votes = vote(index, [still.query_keypoints for still in stills], _UNSURE_BITS)
-    voted = list(zip(*(column.tolist() for column in votes[:3]), strict=True))
-    if (only := results.options.only) != Filter():
-        allowed = set(items.piece_ids(db, results.asked.index.name, only).tolist())
-        voted = [each for each in voted if each[1] in allowed]
-    hits = results.hits[:_FITTED_HITS]
-    sides: dict[tuple[int, int], set[bool]] = defaultdict(set)
-    for number, piece_id, is_mirrored in voted[: _FITTED_PIECES + results.options.top]:
-        sides[number, piece_id].add(is_mirrored)
-    for hit in hits:
-        sides[len(stills) // 2, hit.item.piece_id] = {False, True}
-    moments = keypoints.moments(db, {piece_id for _, piece_id in sides})
-    stored = keypoints.load(db, moments)
-
-    by_file: dict[int, list[tuple[Lead, Moment, Still]]] = defaultdict(list)
-    likeness = {hit.item.piece_id: _as_keypoints(hit) for hit in hits}
-    for (number, piece_id), own in sides.items():
-        if moment := moments.get(piece_id):
-            still = stills[number]
-            records = stored.get(piece_id, np.empty(0, KEYPOINT))
-            lead = fit_lead(still.query_keypoints, still.time, moment, records, own)
-            if lead.score < POOR_FIT:
-                lead = replace(lead, placement=None, score=0)
-            if score := max(lead.score, likeness.get(piece_id, 0)):
-                by_file[moment.file_id].append((replace(lead, score=score), moment, still))
-    if isinstance(query := results.asked.query, ItemQuery):
-        by_file.pop(query.item.file_id, None)
-
-    candidates = []
-    for own_leads in by_file.values():
-        own_leads.sort(key=lambda each: -each[0].score)
-        lead, moment, still = own_leads[0]
-        for item in items.items_at(db, [moment.piece_id]):
-            leads, own_moments, _ = map(list, zip(*own_leads, strict=True))
-            candidates.append(_Candidate(item, leads, own_moments, _area(still, lead, item)))
-    return candidates
-
-
-def _as_keypoints(hit: Hit) -> float:
-    """What a hit's place among the alike is worth. A smooth picture has few keypoints to agree."""
-    return max(POOR_FIT * (1 + 1 / hit.rank) * (hit.rank <= 2), _CLEAR * (hit.similarity > 0.95))
-
-
-def _area(still: Still, lead: Lead, item: Item) -> np.ndarray:
-    if lead.placement is None or not item.facts:
-        return np.array([0, 0, *still.extent])
-    extent = np.divide(item.facts.size, max(item.facts.size))
-    low, high = footprint(lead.placement, still.extent, extent)
-    return np.append(low, high - low)
-
-
-def _next(
-    waiting: list[_Candidate], tried: list[_Candidate], found: dict[int, list[Match]], top: int
-) -> _Candidate | None:
-    """It gives up on the clear leads, and on the weak ones, when enough of each have failed."""
-    sure = {id_ for id_, own in found.items() if own[0].is_sure}
-    first = next((n for n, each in enumerate(tried) if each.item.file_id in sure), 0)
-    failed = [each for each in tried if each.item.file_id not in sure]
-    failures = Counter(each.is_clear for each in tried[first:] if each in failed)
-    allowed = _FAILURES_AFTER_A_MATCH if sure else _FAILURES
-    waiting[:] = [each for each in waiting if failures[each.is_clear] < allowed[each.is_clear]]
-    if not waiting or len(sure) >= max(top, _MOST_SOURCES):
-        return None
-
-    def priority(candidate: _Candidate) -> float:
-        """Many lookalikes of one part of the query must not keep the source of another waiting."""
-        rivals = (
-            sum(overlap(candidate.area, other.area) > 0.7 for other in (tried[0], *failed))
-            if tried
-            else 0
-        )
-        return float(candidate.leads[0].score / (1 + rivals))
-
-    waiting.remove(best := max(waiting, key=priority))
-    return best
-
-
 def _matches(
-    db: Database, asked: Footage, candidate: _Candidate, effort: float
+    db: Database, asked: Footage, suspect: Suspect, effort: float
 ) -> Iterator[list[Match]]:
-    item = candidate.item
+    item = suspect.item
     # Another memory card's file may have the path of one that is offline.
     sources = [] if item.offline else [lambda: Footage(item.file)]
-    for source in (*sources, lambda: stored_footage(db, set(candidate.moments), item.duration)):
-        stream = isolated_stream(matches_in, asked, source(), candidate.leads, effort)
+    for source in (*sources, lambda: stored_footage(db, set(suspect.moments), item.duration)):
+        stream = isolated_stream(matches_in, asked, source(), suspect.leads, effort)
         with suppress(UnreadableMedia), closing(stream):
             yield from stream
             return

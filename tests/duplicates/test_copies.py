@@ -160,8 +160,9 @@ def test_a_trim_is_not_all_of_its_master_and_a_replaced_shot_is_noticed(library,
     write_video(tmp_path / "media/trim.mp4", master[:-7])
     library.index(tmp_path / "media", train=False)
     (group,) = library.duplicates()
-    assert [(c.path.stem, c.is_whole, c.is_keeper, c.is_redundant, round(c.end, 2)) for c in group] == [
-        ("master", False, True, False, 11.3), ("trim", True, False, True, 11.3),
+    assert [c.end for c in group] == pytest.approx([11.3, 11.3])
+    assert [(c.path.stem, c.is_whole, c.is_keeper, c.is_redundant) for c in group] == [
+        ("master", False, True, False), ("trim", True, False, True),
     ]  # fmt: skip
     write_video(tmp_path / "media/trim.mp4", takes[0] + takes[3][:15] + takes[1][15:] + takes[2])
     library.index(train=False)

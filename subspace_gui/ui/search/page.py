@@ -196,7 +196,7 @@ class SearchPage(QWidget):
         self.query_pane.player.view.outline(None)
         self.export.setEnabled(False)
         self.summary.setText("Hits")
-        self.preview.show_hit(None, [])
+        self.preview.describe(None)
         self.plots.hide()
         step = "Pick from the library", self.library_wanted.emit
         if self.filters.filter != Filter():
@@ -223,9 +223,11 @@ class SearchPage(QWidget):
         if not keep_selection and not self.filters.name.hasFocus():
             self.grid.setFocus()
         self.plots.show_precision(None)
+        # Measuring can take an exact search, which would hold the verdicts up.
         if results.can_be_proved:
             self._prove(results)
-        self._measure()
+        else:
+            self._measure()
 
     def _list(self, results: Results, kept: Hit | None) -> None:
         """`kept` stays selected, if it is still there."""
@@ -265,6 +267,8 @@ class SearchPage(QWidget):
     def _give_up_proof(self, reason: str) -> None:
         self.checking.hide()
         self.summary.setText(f"The hits could not be checked. {reason}")
+        self._show_current()
+        self._measure()
 
     def _measure(self) -> None:
         if results := self.results:
@@ -280,12 +284,16 @@ class SearchPage(QWidget):
     def _show_current(self) -> None:
         if (tile := self.grid.current_tile) and (hit := tile.hit) and (results := self.results):
             self.query_pane.outline(self.query, hit.region)
-            # A verdict on another hit must not interrupt the one that is playing.
-            is_new, self._previewed = (
-                self._previewed != (hit.item.id, hit.time),
-                (hit.item.id, hit.time),
-            )
-            self.preview.show_hit(hit, results.hits, replay=is_new)
+            self.preview.describe(hit)
+            # The first hit is likely to be replaced, so it is not worth decoding yet. Later, a
+            # verdict on another hit must not interrupt the one that is playing.
+            if hit.rank == 1 and not hit.match and not self.checking.isHidden():
+                self._previewed = None
+                self.preview.player.show_thumbnail(hit.item)
+            elif self._previewed != (hit.item.id, hit.time):
+                self._previewed = hit.item.id, hit.time
+                self.preview.play(hit)
+            self.preview.show_on_timeline(hit, results.hits)
             self.preview.show_mark(tile.mark)
             job = Job(lambda library: library.compare(results, hit), self.preview.show_comparison)
             self._comparing.submit(job)

@@ -84,9 +84,9 @@ class PreviewPane(Card):
             column(self.codes, self.angles, gap=2),
         )
         self.setMinimumWidth(300)
-        self.show_hit(None, [])
+        self.describe(None)
 
-    def show_hit(self, hit: Hit | None, hits: list[Hit], *, replay: bool = True) -> None:
+    def describe(self, hit: Hit | None) -> None:
         for command in self._commands:
             command.setEnabled(hit is not None)
         self.show_comparison(None)
@@ -98,18 +98,20 @@ class PreviewPane(Card):
             line.setText(text)
         if hit is None:
             self.player.clear("The selected hit plays here")
-            return
-        if replay:
-            self.player.show_item(hit.item, hit.time or 0, hit.box)
+
+    def play(self, hit: Hit) -> None:
+        self.player.show_item(hit.item, hit.time or 0, hit.box)
         if hit.time is not None and hit.end is not None:
-            best = max(other.similarity for other in hits) or 1
-            self.player.timeline.hits = [
-                (other.start, other.end, 1 if other.same else (other.similarity / best) ** 4)
-                for other in hits
-                if other.item.file == hit.item.file and other.start is not None and other.end
-            ]
-            if replay:
-                self.player.play(hit.time, preview_end(hit), then_return=True)
+            self.player.play(hit.time, preview_end(hit), then_return=True)
+
+    def show_on_timeline(self, hit: Hit, hits: list[Hit]) -> None:
+        """All those that are in its file."""
+        best = max(other.similarity for other in hits) or 1
+        self.player.timeline.hits = [
+            (other.start, other.end, 1 if other.same else (other.similarity / best) ** 4)
+            for other in hits
+            if other.item.file == hit.item.file and other.start is not None and other.end
+        ]
 
     def show_mark(self, mark: bool | None) -> None:
         self.right.setChecked(mark is True)

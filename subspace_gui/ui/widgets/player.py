@@ -134,11 +134,14 @@ class Player(QWidget):
             case _:
                 self.view.say("Vectors have no picture")
 
-    def show_item(self, item: Item, time: float, box: Box | None) -> None:
-        """`box` is where its face is at that time."""
+    def show_thumbnail(self, item: Item) -> None:
         self.clear("Vectors have no picture" if item.row is not None else "")
         self._stand_in = item.piece_id
         self._show_stand_in()
+
+    def show_item(self, item: Item, time: float, box: Box | None) -> None:
+        """`box` is where its face is at that time."""
+        self.show_thumbnail(item)
         # Another memory card's file may have the path of one that is offline.
         if item.row is None and not (item.offline and item.file.exists()):
             self._open(item.file, time, box, item.duration or 0)
