@@ -177,17 +177,19 @@ def filmed_screen(rng, other):
     )
 
 
-def _for_a_clip(edit):
-    def draw(rng, other):
-        seed = rng.integers(2**32)
-        return lambda picture: edit(picture, np.random.default_rng(seed))
+class _ForAClip:
+    """An edit of one picture, made the same for all of a clip."""
 
-    draw.__name__ = edit.__name__
-    return draw
+    def __init__(self, edit):
+        self._edit, self.__name__ = edit, edit.__name__
+
+    def __call__(self, rng, other):
+        seed = rng.integers(2**32)
+        return lambda picture: self._edit(picture, np.random.default_rng(seed))
 
 
 REUSES = vertical_crop, blurred_fill, inset, split_screen, quarter_turn, zoom, strong_grade
 OTHER_EDITS = (
     behind_an_inset, titled_and_tilted, stretched, sticker, watermarked, old_film, filmed_screen,
-    *map(_for_a_clip, edits.EDITS),
+    *map(_ForAClip, edits.EDITS),
 )  # fmt: skip

@@ -140,7 +140,7 @@ def _judge(db: Database, links: Links, candidates: Candidates) -> Task[None]:
 
 def _keep(db: Database, links: Links, pair: Pair, found: list[Overlap] | Failure) -> None:
     overlaps = [] if isinstance(found, Failure) else found
-    is_provisional = isinstance(found, Failure) or not (pair.first.path and pair.second.path)
+    is_provisional = isinstance(found, Failure) or not pair.is_readable
     links.add(*pair.file_ids, overlaps)
     first, second = (links.entries[file_id] for file_id in pair.file_ids)
     verdicts.add(db, first, second, overlaps, is_provisional)

@@ -10,8 +10,8 @@ from subspace_gui.core.errors import LibraryBusy
 from subspace_gui.core.progress import Progress, Task
 from subspace_gui.duplicates.copies import Copy, CopyKind
 from subspace_gui.duplicates.examining import examine
+from subspace_gui.duplicates.framing import Framing
 from subspace_gui.duplicates.links import Links
-from subspace_gui.duplicates.pairs import Framing
 from subspace_gui.indexing.keypoints import add_missing_keypoints
 from subspace_gui.indexing.read import is_as_scanned
 from subspace_gui.library import files, items, keypoints
@@ -23,6 +23,7 @@ from subspace_gui.library.keypoint_index import KeypointIndex
 _SAME_EDGE = 0.3
 # Resolutions within this ratio are equal.
 _SAME_SCALE = 1.03
+_SHARPER_THAN_A_LINK = 1.5
 
 
 class _Part(NamedTuple):
@@ -104,44 +105,25 @@ def _group(db: Database, links: Links, graph: _Graph, members: dict[_Part, Frami
         return []
     is_whole = {part: links.is_whole(*part) for part in shown}
 
+    most = max(framing.scale * framing.share for framing in members.values())
+
     def worth(part: _Part) -> tuple:
         item, framing = shown[part], members[part]
-        seen = round(
-            (framing.scale * framing.share) / max(f.scale * f.share for f in members.values()) * 25
-        )
-        has_sound = bool(item.facts and item.facts.has_sound)
         length = 0 if is_whole[part] else item.duration or 0
-        return (
-            item.file.exists() and not item.offline,
-            length,
-            seen,
-            has_sound,
-            item.bytes,
-            -len(str(item.file)),
-        )
+        # Rounded, so that sound and size decide between pictures that are all but equal.
+        picture = round(framing.scale * framing.share / most / (_SAME_SCALE - 1))
+        has_sound = bool(item.facts and item.facts.has_sound)
+        is_there = item.file.exists() and not item.offline
+        return is_there, length, picture, has_sound, item.bytes, -len(str(item.file))
 
     keeper = max(shown, key=worth)
     framings, copies = _reachable(graph, keeper), []
     for part, item in shown.items():
         framing, (start, end) = framings[part], part.span if item.duration else (None, None)
         is_part = not (is_whole[part] and is_whole[keeper])
-        kind = _kind(framing, is_part)
-        is_redundant = (
-            part.file_id != keeper.file_id
-            and is_whole[part]
-            and _adds_nothing(item, shown[keeper], framing)
-        )
-        copies.append(
-            Copy(
-                item,
-                start,
-                end,
-                is_whole[part],
-                None if part == keeper else kind,
-                framing.is_proved,
-                is_redundant,
-            )
-        )
+        kind = None if part == keeper else _kind(framing, is_part)
+        is_redundant = is_whole[part] and _adds_nothing(item, shown[keeper], framing)
+        copies.append(Copy(item, start, end, is_whole[part], kind, framing.is_proved, is_redundant))
     return sorted(copies, key=lambda c: (not c.is_keeper, not c.is_whole, c.path.parts, c.start))
 
 
@@ -175,6 +157,8 @@ def _adds_nothing(item: Item, keeper: Item, framing: Framing) -> bool:
     own_sound, kept_sound = (bool(each.facts and each.facts.has_sound) for each in (item, keeper))
     # A crop, a turn or a grade is somebody's work, even if the keeper has every pixel of it.
     is_held = not framing.loses_something and framing.turn == 1 and framing.scale <= _SAME_SCALE
+    # Two different pictures can both match a thumbnail.
+    is_held = is_held and framing.scale <= _SHARPER_THAN_A_LINK * framing.least_scale
     is_there = all(each.file.exists() and not each.offline for each in (item, keeper))
     # Two links to one file take the room of one, and deleting the wrong one loses both.
     is_apart = is_there and not item.file.samefile(keeper.file)

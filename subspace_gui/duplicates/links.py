@@ -6,7 +6,8 @@ A family is files that hold the same from start to end, neither cropped nor edit
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from subspace_gui.duplicates.pairs import Framing, Overlap
+from subspace_gui.duplicates.framing import Framing
+from subspace_gui.duplicates.pairs import Overlap
 from subspace_gui.library.verdicts import Entry
 from subspace_gui.media.identity import FINGERPRINT_BYTES, is_sampled
 

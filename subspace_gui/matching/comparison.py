@@ -4,7 +4,7 @@ Each bit of the source's detail is kept in the query, covered by an overlay, or 
 keeps and covers. Only another exposure, another take or another document changes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -13,25 +13,34 @@ import numpy as np
 from subspace_gui.core.boxes import Box
 from subspace_gui.matching.alignment import Aligner, Grid, detail, local_mean
 from subspace_gui.matching.overlays import find_overlays
+from subspace_gui.matching.placement import scale_at
 from subspace_gui.matching.reels import Still
 
 # The energy of detail that compression alone can make or take, in grey levels squared.
 _NOISE = 0.15
 # A local difference is a share of both pictures' energy there: 0 if equal, and 1 if unrelated.
 _CHANGED = 0.3
-_SLIGHTLY_CHANGED = 0.05
+_SLIGHTLY_CHANGED, _LEAST_CHANGE = 0.05, 0.003
 # Glare and vignettes change contrast locally, by up to this factor.
 _GAIN = 1.5
+# A watermark leaves at least this share of the contrast behind it.
+_THROUGH = 0.4
 _TONES = 6
 _PANEL_PIXELS = 96
+_KEPT_BESIDE_AN_OVERLAY, _NEARLY_ALL = 0.6, 0.96
+# The share of each side in which a logo may be.
 _MARGIN = 0.2
-_FEWEST_MOVING = 300
-_STRAY_PIXELS = 40
+# In pixels. A changed letter takes more than the second, and ringing around text takes fewer.
+_FEWEST_MOVING, _STRAY_PIXELS = 300, 40
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Shares are of the source's detail that is in view, unless stated."""
+    """Shares are of the source's detail that is in view, unless stated.
+
+    The limits below lie between what edited copies and other takes gave, on the half of the
+    footage that `benchmarks.proof --tuning` uses.
+    """
 
     detail: float
     """How much of it there is, in pixels."""
@@ -43,10 +52,14 @@ class Comparison:
     """Pixels that differ more than the two pictures' general quality explains."""
     added: float
     """The share of the area in which the query has detail of its own, such as text."""
+    added_pixels: float
     added_inside: float
     """Pixels of that which lie away from the edges, where logos and dates are not put."""
     covered: float
     """The share of the area that lies behind panels: bars, insets or the rest of a split screen."""
+    overlap: float
+    """The share of the query that the source fills, or of the source that is in it, if greater.
+    It is small between two views of one place."""
     doubt: float | None
     """Where the source moves, how far the query is from this frame: 1 is as far as another moment
     is. None if nothing moves."""
@@ -57,13 +70,22 @@ class Comparison:
     @property
     def is_same(self) -> bool:
         """The same footage, however it was edited."""
-        is_enough = self.detail * self.kept >= 300 and self.kept >= 0.88 and self.covered <= 0.75
-        return is_enough and self.changed <= 0.015 and (self.doubt or 0) <= 0.25
+        is_enough = self.is_same_scene and self.kept >= 0.88 and self.covered <= 0.75
+        return is_enough and self.changed <= 0.015 and self.moves_alike
+
+    @property
+    def moves_alike(self) -> bool:
+        return (self.doubt or 0) <= 0.25
 
     @property
     def is_this_frame(self) -> bool:
         """No other moment could fit better."""
-        return self.is_same and self.doubt is not None and self.doubt <= 0.07 and self.kept >= 0.96
+        return (
+            self.is_same
+            and self.doubt is not None
+            and self.doubt <= 0.07
+            and self.kept >= _NEARLY_ALL
+        )
 
     @property
     def is_close(self) -> bool:
@@ -73,10 +95,8 @@ class Comparison:
     @property
     def is_copy(self) -> bool:
         """The same exposure, with nothing done to it but for a mark near its edge."""
-        is_bare = not self.covered and self.added <= 0.04
-        return (
-            self.is_close and is_bare and self.slightly_changed + self.added_inside <= _STRAY_PIXELS
-        )
+        stray = self.slightly_changed + (self.added_inside if self.is_marked else self.added_pixels)
+        return self.is_close and not self.covered and self.added <= 0.04 and stray <= _STRAY_PIXELS
 
     @property
     def is_marked(self) -> bool:
@@ -86,7 +106,7 @@ class Comparison:
     @property
     def is_same_scene(self) -> bool:
         """Another moment of the source may well be the same."""
-        return self.detail * self.kept >= 300 and self.kept >= 0.3
+        return self.detail * self.kept >= 300 and self.kept >= 0.3 and self.overlap >= 0.33
 
 
 def compare(
@@ -114,23 +134,21 @@ def compare(
     is_there = residual - grain < _CHANGED * (own + expected + 2 * _NOISE)
     # An overlay adds its energy to the source's, and a change only moves that about.
     is_richer = _spread(own - expected > 0.6 * residual + 4 * noise, residual > 8 * noise)
+    shows_through = is_richer & (local_mean(theirs * grid.detail) > _THROUGH * expected)
     is_changed = (excess > _CHANGED) & ~is_richer
     usual = _median(difference[amount > 0.5])
     # A source's edge shows in the query as a line, if there are bars beyond it.
     is_inner = cv2.erode(is_open.view(np.uint8), np.ones((13, 13), np.uint8), borderValue=[0]) > 0
-    is_off = (residual > 8 * noise + (_SLIGHTLY_CHANGED + 4 * usual) * (own + expected)) & is_inner
+    # Between two files that agree all but exactly, even one other digit stands out.
+    worst = np.quantile(difference[amount > 0.5], 0.95) if (amount > 0.5).any() else 1
+    allowed = min(_SLIGHTLY_CHANGED + 4 * usual, _LEAST_CHANGE + 8 * worst)
+    is_off = (residual > 8 * noise + allowed * (own + expected)) & is_inner
 
     doubt = None
     if other is not None:
-        # The camera's own movement tells nothing, since a shifted crop would look the same.
-        shifted = aligner.closely(other, aligner.roughly(other, [placement], steps=6)[1], steps=2)[
-            1
-        ]
-        colours, overlap = grid.sample(other, shifted, in_colour=True)
-        then = _layers(colours)
-        motion = local_mean((_blend(weights, then) - theirs) ** 2)
-        moves = (motion > 10 * noise + 4 * usual * expected) & is_open & (overlap > 0)
-        is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
+        motion = _motion(aligner, other, placement, weights, theirs)
+        moves = (motion > 10 * noise + 4 * usual * expected) & is_open
+        is_seen = moves & ~(is_richer & (own > 3 * (expected + motion))) & ~shows_through
         if (count := np.count_nonzero(is_seen)) > _FEWEST_MOVING:
             at_stake = np.minimum(motion, 2 * expected + 10 * noise)[is_seen]
             doubt = float(np.minimum(residual[is_seen] / at_stake, 1).sum() / count)
@@ -139,17 +157,32 @@ def compare(
     top, left = (round(_MARGIN * side) for side in own.shape)
     return Comparison(
         detail=total,
-        kept=float(amount[is_there].sum()) / total,
+        kept=float(amount[is_there | shows_through].sum()) / total,
         changed=float(amount[is_changed].sum()) / total,
         usual=usual,
         slightly_changed=float(np.count_nonzero(is_off & ~is_richer)),
         added=int(np.count_nonzero(is_off & is_richer)) / area,
+        added_pixels=float(np.count_nonzero(is_off & is_richer)),
         added_inside=float(np.count_nonzero((is_off & is_richer)[top:-top, left:-left])),
         covered=cover.share,
+        overlap=_overlap(grid, source, placement, inside),
         doubt=doubt,
         is_blank=max(own.mean(), local_mean(layers[:3].mean(axis=0) ** 2).mean()) < 2 * _NOISE,
         region=cover.region,
     )
+
+
+def compare_frames(
+    aligner: Aligner, source: Still, placement: np.ndarray, other: Still | None, pixels: int
+) -> Comparison:
+    """It may be the source that has the overlay, as a proxy with its timecode burnt in does."""
+    forwards = compare(aligner, source, placement, other)
+    if forwards.is_same or forwards.kept < _KEPT_BESIDE_AN_OVERLAY or not forwards.moves_alike:
+        return forwards
+    query, inverse = aligner.grid().query, np.linalg.inv(placement)
+    back = compare(Aligner(source, query, inverse, pixels), query, inverse)
+    is_explained = back.is_same and back.kept >= _NEARLY_ALL and (back.is_marked or back.covered)
+    return replace(back, doubt=forwards.doubt, region=forwards.region) if is_explained else forwards
 
 
 def is_unchanged(grid: Grid, still: Still) -> bool:
@@ -159,6 +192,23 @@ def is_unchanged(grid: Grid, still: Still) -> bool:
     allowed = 8 * (_NOISE + _median(residual.ravel())) + _SLIGHTLY_CHANGED * energy
     is_alike = residual.mean() < _CHANGED / 10 * energy.mean() + _NOISE
     return bool(is_alike and np.count_nonzero(residual > allowed) <= _STRAY_PIXELS)
+
+
+def _overlap(grid: Grid, source: Still, placement: np.ndarray, inside: np.ndarray) -> float:
+    area = np.prod(grid.high - grid.low) * inside.mean()
+    in_source = area * scale_at(placement, (grid.low + grid.high) / 2) ** 2
+    return float(max(area / grid.query.extent.prod(), in_source / source.extent.prod()))
+
+
+def _motion(
+    aligner: Aligner, other: Still, placement: np.ndarray, weights: np.ndarray, theirs: np.ndarray
+) -> np.ndarray:
+    """The energy by which the source differs from itself at another moment."""
+    # The camera's own movement tells nothing, since a shifted crop would look the same.
+    placement = aligner.roughly(other, [placement], steps=6)[1]
+    placement = aligner.closely(other, placement, steps=2)[1]
+    colours, overlap = aligner.grid().sample(other, placement, in_colour=True)
+    return local_mean((_blend(weights, _layers(colours)) - theirs) ** 2) * overlap
 
 
 def _layers(colours: np.ndarray) -> np.ndarray:

@@ -18,6 +18,8 @@ from subspace_gui.media.frames import ROUNDING
 _FIRST_STEP = 0.4
 _SECOND_CHANCE = 0.25
 _SPEED_BASELINE = 1.0
+
+_MOST_SIGHTINGS = 48
 _FASTEST = 4
 _FROZEN = 1e-6
 _SPEED_ERROR = 0.15
@@ -40,6 +42,8 @@ class Stretch:
     start: float = 0.0
     end: float = 0.0
     sightings: list[Sighting] = field(default_factory=list)
+    """A sample of them, since each holds two frames."""
+    n_matched: int = 1
     misses: list[float] = field(default_factory=list)
     """The query's times at which a frame did not match."""
 
@@ -78,7 +82,7 @@ class Stretch:
     @property
     def is_unbroken(self) -> bool:
         """A spoilt frame is passed over, but not one in every few."""
-        return 5 * sum(self.start <= time < self.end for time in self.misses) <= len(self.sightings)
+        return 5 * sum(self.start <= time < self.end for time in self.misses) <= self.n_matched
 
     @property
     def has_motion(self) -> bool:
@@ -149,7 +153,7 @@ class _Follower:
         stretch, source = self._stretch, self._source
         expected = stretch.source_time(still.time) + source.interval / 4
         # Another frame rate shows a neighbour of the frame that is expected.
-        slack = 1.3 * max(source.interval, self._query.interval * abs(stretch.speed))
+        slack = 1.1 * max(source.interval, self._query.interval * abs(stretch.speed))
         if not self._is_steady:
             apart = min(abs(still.time - each.query.time) for each in stretch.sightings)
             slack += _SPEED_ERROR * min(apart, 4) * abs(stretch.speed)
@@ -169,7 +173,10 @@ class _Follower:
             is_blank = compare(aligner, frames[position], self._placement).is_blank
             stretch.misses += [] if is_blank else [still.time]
             return is_blank
+        if len(stretch.sightings) >= _MOST_SIGHTINGS:
+            del stretch.sightings[1::2]
         stretch.sightings.append(found)
+        stretch.n_matched += 1
         self._placement = found.placement
         apart = still.time - stretch.anchor.query.time
         drift = found.source.time - stretch.source_time(still.time)

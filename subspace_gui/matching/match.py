@@ -29,6 +29,7 @@ class Match:
     start: float = 0.0
     end: float = 0.0
     frame: int | None = None
+    timecode: str | None = None
     query_span: tuple[float, float] | None = None
     """The part of an excerpt that matches."""
     speed: float = 1.0

@@ -190,6 +190,7 @@ def _of_still(source: Reel, found: Sighting) -> Match:
         frame.time,
         min(frame.until, source.end),
         source.frame_number(frame.time),
+        source.timecode(frame.time),
         is_mirrored=is_mirrored(found.placement),
     )
 

@@ -144,6 +144,9 @@ class Reel:
     def frame_number(self, time: float) -> int | None:
         return self._reader.frame_number(time) if self._reader else None
 
+    def timecode(self, time: float) -> str | None:
+        return self._reader.timecode(time) if self._reader else None
+
     def _known(self, time: float) -> Still | None:
         position = bisect_right(self._stills, time + ROUNDING, key=_time) - 1
         is_shown = position >= 0 and time + ROUNDING < self._stills[position].until

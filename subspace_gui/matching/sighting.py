@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from subspace_gui.matching.alignment import Aligner
-from subspace_gui.matching.comparison import Comparison, compare
+from subspace_gui.matching.comparison import Comparison, compare, compare_frames
 from subspace_gui.matching.placement import POOR_FIT, corners_of, fit_keypoints, is_mirrored, moved
 from subspace_gui.matching.reels import Reel, Still
 
@@ -92,7 +92,11 @@ def sight(
     if not aligner.suits(source, placement):
         aligner = Aligner(query, source, placement, pixels)
         score = aligner.grid().score(source, placement)
-    comparison = compare(aligner, source, placement, _other_moment(reel, source, frames))
+    if reel.is_video:
+        other = _other_moment(reel, source, frames)
+        comparison = compare_frames(aligner, source, placement, other, pixels)
+    else:
+        comparison = compare(aligner, source, placement)
     return Sighting(query, source, placement, comparison, score * aligner.share)
 
 
@@ -173,8 +177,6 @@ def _is_near(first: Still, second: Still) -> bool:
 
 
 def _other_moment(reel: Reel, source: Still, frames: list[Still]) -> Still | None:
-    if not reel.is_video:
-        return None
     later, earlier = source.time + _OTHER_MOMENT, source.time - _OTHER_MOMENT
     is_at_hand = earlier >= frames[0].time and later > frames[-1].time
     other = reel.at(earlier if is_at_hand or later >= reel.end else later)

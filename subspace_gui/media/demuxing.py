@@ -1,6 +1,7 @@
 """Opening a file with PyAV, and reading a stream's packets on the clock that a player shows."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
@@ -206,6 +207,19 @@ class Demuxer:
                 self.note_damage(self.end)
             except OSError as error:
                 raise UnreadableMedia(describe_os_error(error)) from error
+
+    def indexed_between(self, start: float, end: float) -> int:
+        """How many packets the index lists after `start`, up to `end`. An MP4's lists them all."""
+        entries = self.stream.index_entries
+        first, last = (
+            bisect_right(
+                entries, (time + ROUNDING) / self._tick + self._origin, key=lambda e: e.timestamp
+            )
+            for time in (start, end)
+        )
+        # The index has the times of decoding, and runs out before the last frames are shown.
+        overhang = (end / self._tick + self._origin - entries[-1].timestamp) * self._tick
+        return last - first + max(0, round(overhang / self.interval))
 
     def note_damage(self, time: float) -> None:
         self.first_damage = max(0, min(time, self.first_damage or math.inf))

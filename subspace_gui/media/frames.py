@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from subspace_gui.core.records import Facts
+from subspace_gui.core.times import timecode_after
 from subspace_gui.media.pictures import agreement
 
 ROUNDING = 2e-3
@@ -59,6 +60,12 @@ class FrameReader(ABC):
     @abstractmethod
     def frame_number(self, time: float) -> int:
         """Of the frame that is shown at `time`, counted from 0."""
+
+    def timecode(self, time: float) -> str:
+        """Counted from the file's own start timecode, or from zero if it has none."""
+        rate = self.facts.frame_rate or 1 / self.frame_interval
+        n_frames = round((time - self.start) * rate)
+        return timecode_after(self.facts.timecode or "00:00:00:00", n_frames, rate)
 
     def advance(self) -> bool:
         """Go to the next frame. False on the last."""

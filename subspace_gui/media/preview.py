@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from subspace_gui.core.records import Facts
-from subspace_gui.core.times import timecode_after
 from subspace_gui.media.files import MediaType, content_type, walk
 from subspace_gui.media.frames import ROUNDING, Frame
 from subspace_gui.media.opening import open_frames
@@ -64,10 +63,8 @@ class Preview:
                 frame, next_time = self._frame_at(frame.time - 2 * ROUNDING, side)
             elif next_time < math.inf:
                 frame, next_time = self._frame_at(next_time, side)
-        facts, timecode, sound_time = reader.facts, None, None
-        if facts.timecode and facts.frame_rate:
-            n_frames = round((frame.time - reader.start) * facts.frame_rate)
-            timecode = timecode_after(facts.timecode, n_frames, facts.frame_rate)
+        facts, sound_time = reader.facts, None
+        timecode = reader.timecode(frame.time) if facts.timecode else None
         if self._sound:
             self._sound.volume, sound_time = volume, self._sound.time()
         shown = frame.time, next_time, timecode, sound_time

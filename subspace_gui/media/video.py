@@ -20,6 +20,8 @@ from subspace_gui.media.metadata import video_facts
 
 # Decoding on is cheaper than seeking for about this long.
 _SEEK_DISTANCE = 2.0
+# In bytes. A larger file takes too long to read through just to count its frames.
+_LARGEST_COUNTED = 200_000_000
 _COPIED_TO_DECODERS = (
     "extradata codec_tag width height bits_per_coded_sample colorspace color_range color_trc "
     "color_primaries"
@@ -134,9 +136,12 @@ class Video(FrameReader):
         length = float((stream.duration or 0) * stream.time_base)
         # An MP4 counts its frames, so it is known to have a constant rate without reading it.
         is_mp4 = "mp4" in self.demuxer.container.format.name
+        steady = max(0, int((time + ROUNDING - self.start) // interval))
         if is_mp4 and abs(stream.frames * interval - length) < ROUNDING:
-            return int(np.clip((time + ROUNDING - self.start) // interval, 0, stream.frames - 1))
-        return max(0, int(np.searchsorted(self._frame_times, time + ROUNDING, "right")) - 1)
+            return min(steady, stream.frames - 1)
+        if (self.demuxer.container.size or 0) <= _LARGEST_COUNTED:
+            return max(0, int(np.searchsorted(self._frame_times, time + ROUNDING, "right")) - 1)
+        return self.demuxer.indexed_between(self.start, time) if is_mp4 else steady
 
     @cached_property
     def _frame_times(self) -> np.ndarray:

@@ -40,8 +40,9 @@ def prove(searcher: Searcher, results: Results) -> Task[Results]:
     try:
         asked = _footage_of(query)
     except UnreadableMedia:
+        # An item can be searched with although its file has gone.
         if isinstance(query, ItemQuery):
-            return results
+            return replace(results, is_checked=True)
         raise
     with db.snapshot(), one_blas_thread():
         searcher.keypoints.refresh(db)
@@ -54,12 +55,8 @@ def prove(searcher: Searcher, results: Results) -> Task[Results]:
         yield Progress(STAGE)
         for matches in _matches(db, asked, suspect, effort):
             found[suspect.item.file_id] = matches
-            yield Verdicts(
-                STAGE,
-                len(tried),
-                len(tried),
-                results=_judged(searcher, results, found, is_final=False),
-            )
+            so_far = _judged(searcher, results, found, is_final=False)
+            yield Verdicts(STAGE, len(tried), len(tried), results=so_far)
     return _judged(searcher, results, found, is_final=True)
 
 

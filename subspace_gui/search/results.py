@@ -11,7 +11,6 @@ from subspace_gui.core.choices import DEFAULT_TOP, RANKINGS, check_choice
 from subspace_gui.core.errors import SubspaceError
 from subspace_gui.core.exports import export_format, write_csv, write_file
 from subspace_gui.core.records import Kind
-from subspace_gui.core.times import timecode_after
 from subspace_gui.core.wording import count_of, full_timecode
 from subspace_gui.hashing.methods import TrainingSettings
 from subspace_gui.indexes.describer import Description
@@ -86,10 +85,7 @@ class Hit:
     @property
     def timecode(self) -> str | None:
         """That of `frame`, counted from the file's own start timecode, or else from zero."""
-        facts = self.item.facts
-        if self.frame is None or not facts or not facts.frame_rate:
-            return None
-        return timecode_after(facts.timecode or "00:00:00:00", self.frame, facts.frame_rate)
+        return self.match.timecode if self.match else None
 
     @property
     def moment(self) -> str:
@@ -175,7 +171,7 @@ class Results:
         """Whether any hit is the same footage or photo. None where that cannot be told."""
         if any(hit.same for hit in self.hits):
             return True
-        return False if self.is_checked and not any(hit.match for hit in self.hits) else None
+        return False if self.is_checked and all(hit.same is False for hit in self.hits) else None
 
     @property
     def summary(self) -> str:

@@ -149,6 +149,11 @@ def test_forms_bursts_and_other_light_are_no_copies(library, tmp_path):
         write_picture(media / f"lit{n}.png", np.uint8(made_media.take(0, 8)[0] * light))
     amended = cv2.putText(made_media.document(0), "7", (300, 400), 0, 0.65, (0, 0, 0), 1)
     write_picture(media / "amended.png", amended)
+    for total in ("1263.50", "1268.50"):
+        page = made_media.document(9, 1240, 1754)
+        write_picture(
+            media / f"{total}.png", cv2.putText(page, total, (1050, 900), 0, 0.8, (0, 0, 0), 1)
+        )
     library.index(media, train=False)
     assert library.duplicates() == []
 
@@ -224,3 +229,17 @@ def test_the_list_is_exported_with_names_as_text(library, tmp_path):
         rows = [(row["group"], row["path"], row["kind"]) for row in csv.DictReader(table)]
     media = tmp_path / "media"
     assert rows == [("1", str(media / "a.png"), ""), ("1", str(media / "b, é.png"), "identical")]
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_a_subtitled_video_is_an_edited_copy_and_frees_nothing(library, tmp_path, names):
+    frames = made_media.take(0, length=60)
+    titled = [
+        cv2.putText(frame.copy(), "Never again" * (n % 30 < 20), (70, 165), 0, 0.8, (255,) * 3, 2)
+        for n, frame in enumerate(frames)
+    ]
+    for name, own in zip(names, (frames, titled), strict=True):
+        library.index(write_video(tmp_path / f"{name}.mp4", own), train=False)
+    ((keeper, other),) = groups = library.duplicates()
+    assert (keeper.is_whole, other.is_whole, other.kind) == (True, True, "edited")
+    assert freeable_bytes(*groups) == 0

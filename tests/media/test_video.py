@@ -17,7 +17,15 @@ from subspace_gui.media.frames import sample_evenly
 from subspace_gui.media.pictures import oriented
 from subspace_gui.media.sampling import sample
 from subspace_gui.media.video import Video
-from tests.made_media import difference, number_of, numbered, still, write_picture, xmp_packet
+from tests.made_media import (
+    difference,
+    number_of,
+    numbered,
+    still,
+    write_picture,
+    write_video,
+    xmp_packet,
+)
 
 pytestmark = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="FFmpeg is not installed")
 SILENCE = "-f", "lavfi", "-i", "anullsrc=d=9"
@@ -262,3 +270,19 @@ for _ in range(100_000):
     pickle.dumps(os.stat_result)
 """
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "kept"), [("uneven.mp4", "mod(n,7)*mod(n,3)+gt(n,50)"), ("a.mkv", "1")]
+)
+def test_a_large_file_is_not_read_through_to_number_a_frame(tmp_path, monkeypatch, name, kept):
+    source = write_video(tmp_path / "source.mp4", map(numbered, range(60)))
+    ffmpeg("-i", source, "-vf", f"select='{kept}'", "-vsync", "vfr", tmp_path / name)
+    monkeypatch.setattr("subspace_gui.media.video._LARGEST_COUNTED", 0)
+    monkeypatch.setattr(Video, "_frame_times", None)
+    with Video(tmp_path / name) as video:
+        video.seek(0)
+        numbers = [video.frame_number(video.time)]
+        while video.advance():
+            numbers.append(video.frame_number(video.time))
+    assert numbers == list(range(len(numbers))) and len(numbers) > 30
