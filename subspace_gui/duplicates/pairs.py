@@ -146,9 +146,10 @@ def _as_overlap(pair: Pair, stretch: Stretch, own: Reel, theirs: Reel) -> Overla
     """None unless it is a copy, which takes more than being the same footage."""
     if abs(stretch.speed - 1) > _SAME_SPEED or not stretch.is_unbroken:
         return None
-    checked = stretch.sightings[:: len(stretch.sightings) // 3 + 1]
+    # The first file must also do nothing that the second does not.
+    checked = stretch.sightings[:: len(stretch.sightings) // 5 + 1]
     backs = [back.comparison for each in checked if (back := _reverse(each, own))]
-    if sum(not back.moves_alike for back in backs) > len(checked) / 2:
+    if sum(not back.moves_alike for back in backs) >= len(checked) / 2:
         return None
     is_copy = any(each.is_copy for each in (*backs, *(each.comparison for each in checked)))
     framing = framing_of(stretch.sightings, pair.size_ratio, pair.is_readable)

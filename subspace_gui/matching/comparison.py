@@ -27,6 +27,7 @@ _GAIN = 1.5
 _THROUGH = 0.4
 _TONES = 6
 _PANEL_PIXELS = 96
+_MOST_CHANGED, _MOST_DOUBT = 0.015, 0.25
 _KEPT_BESIDE_AN_OVERLAY, _NEARLY_ALL = 0.6, 0.96
 # The share of each side in which a logo may be.
 _MARGIN = 0.2
@@ -71,11 +72,13 @@ class Comparison:
     def is_same(self) -> bool:
         """The same footage, however it was edited."""
         is_enough = self.is_same_scene and self.kept >= 0.88 and self.covered <= 0.75
-        return is_enough and self.changed <= 0.015 and self.moves_alike
+        # Heavy compression can come near either limit, but seldom near both.
+        changed, doubt = self.changed / _MOST_CHANGED, (self.doubt or 0) / _MOST_DOUBT
+        return is_enough and max(changed, doubt) <= 1 and changed + doubt <= 1.5
 
     @property
     def moves_alike(self) -> bool:
-        return (self.doubt or 0) <= 0.25
+        return (self.doubt or 0) <= _MOST_DOUBT
 
     @property
     def is_this_frame(self) -> bool:
@@ -148,7 +151,7 @@ def compare(
     if other is not None:
         motion = _motion(aligner, other, placement, weights, theirs)
         moves = (motion > 10 * noise + 4 * usual * expected) & is_open
-        is_seen = moves & ~(is_richer & (own > 3 * (expected + motion))) & ~shows_through
+        is_seen = moves & ~(is_richer & (own > 3 * (expected + motion)))
         if (count := np.count_nonzero(is_seen)) > _FEWEST_MOVING:
             at_stake = np.minimum(motion, 2 * expected + 10 * noise)[is_seen]
             doubt = float(np.minimum(residual[is_seen] / at_stake, 1).sum() / count)

@@ -19,7 +19,7 @@ _FIRST_STEP = 0.4
 _SECOND_CHANCE = 0.25
 _SPEED_BASELINE = 1.0
 
-_MOST_SIGHTINGS = 48
+_FEWEST_CHECKS, _MOST_SIGHTINGS = 5, 48
 _FASTEST = 4
 _FROZEN = 1e-6
 _SPEED_ERROR = 0.15
@@ -128,13 +128,12 @@ class _Follower:
     def stretch(self) -> Stretch:
         stretch, query, anchor = self._stretch, self._query, self._stretch.anchor
         marks = [*self._landmarks.query, *map(stretch.query_time, self._landmarks.source)]
-        longest_step = math.inf if marks else max(1, (query.end - query.start) / 8)
+        longest_step = max(float(np.ptp(self._limits())) / _FEWEST_CHECKS, query.interval, ROUNDING)
+        steps = min(_FIRST_STEP, longest_step), longest_step
         edges = []
         for direction in (1, -1):
             self._placement, limit = anchor.placement, self._limits()[direction > 0]
-            last = last_match(
-                query, anchor.query, limit, self._holds, (_FIRST_STEP, longest_step), marks
-            )
+            last = last_match(query, anchor.query, limit, self._holds, steps, marks)
             is_at_limit = _is_last(query, last, limit, direction)
             edge = last.until if direction > 0 and query.is_video else last.time
             edges.append(limit if is_at_limit else edge)
