@@ -77,14 +77,18 @@ def report(library, planted):
     }
     for kind in (*FILTERS, "photo"):
         own = [(copy, path, start) for copy, (k, path, start) in planted.items() if k == kind]
+        errors = [abs(found.get((copy, path), np.inf) - (start or 0)) for copy, path, start in own]
+        wholes = {each.path for group in groups for each in group if each.is_whole}
         missed = [
-            f"{path.name} {copy.name}"
-            for copy, path, start in own
-            if abs(found.get((copy, path), np.inf) - (start or 0)) > 0.25
-            or not any(each.path == copy and each.is_whole for group in groups for each in group)
+            f"{p.name} {c.name}"
+            for (c, p, _), error in zip(own, errors, strict=True)
+            if error > 1.5
         ]
+        exact = sum(
+            error <= 0.25 and each[0] in wholes for each, error in zip(own, errors, strict=True)
+        )
         print(
-            f"  {kind:9} whole, at the right time: {len(own) - len(missed)} of {len(own)}", missed
+            f"  {kind:9} {len(own) - len(missed)} of {len(own)}; {exact} whole, to 0.25 s", missed
         )
 
     def original(copy):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ _PIECES_AT_ONCE, _PIECES_IN_A_VOTE = 10_000, 250
 _VOTERS = 96
 # Many of a keypoint's nearest are in the other segments of its own file.
 _NEIGHBOURS = 64
-_CANDIDATES_FOR_A_PIECE = 12
+_CANDIDATES_FOR_A_PIECE, _SEGMENTS_OF_A_FILE = 12, 6
 _FEWEST_VOTES = 0.8
 # How many keypoints must agree: a share of them, within limits for photos and for videos. Two
 # copies of a video may have been sampled at different moments.
@@ -100,14 +100,19 @@ def _leads(
     others = keypoints.moments(db, np.unique(votes.piece_ids[chosen]))
     rows = zip(*(column[chosen].tolist() for column in votes), strict=True)
     for number, own_rows in groupby(rows, key=lambda row: row[0]):
-        own, best = moments[number], dict[int, tuple[Moment, bool]]()
-        for _, piece_id, is_mirrored, _ in own_rows:
+        own, best = moments[number], defaultdict[int, list[tuple[Moment, bool, float]]](list)
+        for _, piece_id, is_mirrored, count in own_rows:
             other = others.get(piece_id)
-            is_fit = other and other.file_id != own.file_id and bool(other.end) == bool(own.end)
-            if other and is_fit and len(best) < _CANDIDATES_FOR_A_PIECE:
-                best.setdefault(other.file_id, (other, is_mirrored))
-        theirs = keypoints.load(db, (other.piece_id for other, _ in best.values())) if best else {}
-        for other, is_mirrored in best.values():
+            if not other or other.file_id == own.file_id or bool(other.end) != bool(own.end):
+                continue
+            if other.file_id in best or len(best) < _CANDIDATES_FOR_A_PIECE:
+                # Under a fixed camera, several segments of one file fit about as well.
+                rivals = best[other.file_id]
+                if not rivals or (len(rivals) < _SEGMENTS_OF_A_FILE and count > rivals[0][2] / 2):
+                    rivals.append((other, is_mirrored, count))
+        chosen_pieces = list(chain(*best.values()))
+        theirs = keypoints.load(db, (each[0].piece_id for each in chosen_pieces)) if best else {}
+        for other, is_mirrored, _ in chosen_pieces:
             if other.piece_id in theirs:
                 whole = Keypoints.of_records(records[number])
                 lead = fit_lead(whole, own.pictured, other, theirs[other.piece_id], [is_mirrored])

@@ -18,8 +18,10 @@ from subspace_gui.matching.reels import Footage, Reel
 from subspace_gui.matching.sighting import Sighting, sight
 
 # In seconds.
-_SHORTEST = 2.5
-_MOST_MISSES = 3
+_SHORTEST, _LONG, _SAME_LENGTH = 2.5, 20.0, 0.2
+
+_MOST_MISSES = 6
+_PASSING_COVER = 0.025
 # As from converting between 24 and 25 frames a second.
 _SAME_SPEED = 0.06
 _SLOWEST_DISK = 5e6
@@ -101,27 +103,40 @@ def _reverse(found: Sighting, own: Reel) -> Sighting | None:
     return sight(found.source, own, [found.query], 0, np.linalg.inv(found.placement))
 
 
+class _Found(NamedTuple):
+    overlap: Overlap
+    score: float
+    is_settled: bool
+    """Where nothing happens, a short stretch fits at many offsets, and another may fit better."""
+
+    def beats(self, other: "_Found") -> bool:
+        longer = self.overlap.length - other.overlap.length
+        return longer > 0 if abs(longer) > _SAME_LENGTH else self.score > other.score
+
+
 def _shared_parts(pair: Pair, own: Reel, theirs: Reel) -> list[Overlap]:
-    found: list[Overlap] = []
-    length, misses = min(own.end - own.start, theirs.end - theirs.start), 0
+    found: list[_Found] = []
+    lengths, misses = sorted(reel.end - reel.start for reel in (own, theirs)), 0
     for lead in pair.leads:
         if misses >= _MOST_MISSES + len(found):
             break
-        # Where nothing moves, or a movement repeats, a stretch fits at many offsets.
-        if any(each.span[0] <= lead.query_time <= each.span[1] for each in found):
+        spans = (each.overlap.span for each in found if each.is_settled)
+        if any(start <= lead.query_time <= end for start, end in spans):
             continue
-        before = found
+        count = len(found)
         for anchor in _anchors(own, theirs, lead):
             stretch = follow(own, theirs, anchor, pair.landmarks)
-            is_long = stretch.length >= min(_SHORTEST, 0.8 * length)
+            is_long = stretch.length >= min(_SHORTEST, 0.8 * lengths[0])
             if is_long and (overlap := _as_overlap(pair, stretch, own, theirs)):
-                rivals = [each for each in found if each.meets(overlap)]
-                if all(overlap.length > each.length for each in rivals):
-                    found = [*(each for each in found if each not in rivals), overlap]
-                if overlap.length > 0.9 * length:
+                is_settled = stretch.has_action or overlap.length > min(0.9 * lengths[1], _LONG)
+                new = _Found(overlap, stretch.score, is_settled)
+                rivals = [each for each in found if each.overlap.meets(overlap)]
+                if all(map(new.beats, rivals)):
+                    found = [*(each for each in found if each not in rivals), new]
+                if is_settled and overlap.length > 0.9 * lengths[0]:
                     break
-        misses += found is before
-    return found
+        misses += len(found) <= count
+    return [each.overlap for each in found]
 
 
 def _anchors(own: Reel, theirs: Reel, lead: Lead) -> Iterator[Sighting]:
@@ -146,6 +161,13 @@ def _as_overlap(pair: Pair, stretch: Stretch, own: Reel, theirs: Reel) -> Overla
     """None unless it is a copy, which takes more than being the same footage."""
     if abs(stretch.speed - 1) > _SAME_SPEED or not stretch.is_unbroken:
         return None
+    # Two moments at which nothing happens are the same only until something does.
+    if not stretch.has_action and any(_is_beyond(time, stretch, own) for time in stretch.slips):
+        return None
+    # A logo stays, and subtitles keep to the edge. What passes through is part of the scene.
+    covered = np.array([each.comparison.covered_inside for each in stretch.sightings])
+    if np.mean(covered > covered.min() + _PASSING_COVER) >= 1 / 4:
+        return None
     # The first file must also do nothing that the second does not.
     checked = stretch.sightings[:: len(stretch.sightings) // 5 + 1]
     backs = [back.comparison for each in checked if (back := _reverse(each, own))]
@@ -159,6 +181,11 @@ def _as_overlap(pair: Pair, stretch: Stretch, own: Reel, theirs: Reel) -> Overla
         framing = framing._replace(is_edited=True)
     span = _to_the_ends(stretch.start, stretch.end, own)
     return Overlap(span, _to_the_ends(*stretch.source_span, theirs), framing)
+
+
+def _is_beyond(time: float, stretch: Stretch, reel: Reel) -> bool:
+    start, end = _to_the_ends(stretch.start, stretch.end, reel)
+    return not start <= time < end
 
 
 def _to_the_ends(start: float, end: float, reel: Reel) -> tuple[float, float]:

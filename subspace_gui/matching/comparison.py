@@ -29,6 +29,8 @@ _TONES = 6
 _PANEL_PIXELS = 96
 _MOST_CHANGED, _MOST_DOUBT = 0.015, 0.25
 _KEPT_BESIDE_AN_OVERLAY, _NEARLY_ALL = 0.6, 0.96
+# In pixels of detail, and as a share of the area.
+_BESIDE_A_HOLE, _SMALL_HOLE = 3000, 0.03
 # The share of each side in which a logo may be.
 _MARGIN = 0.2
 # In pixels. A changed letter takes more than the second, and ringing around text takes fewer.
@@ -58,6 +60,10 @@ class Comparison:
     """Pixels of that which lie away from the edges, where logos and dates are not put."""
     covered: float
     """The share of the area that lies behind panels: bars, insets or the rest of a split screen."""
+    holes: float
+    """The part of that which is not a strip along one side."""
+    covered_inside: float
+    """The part of it that lies away from the edges."""
     overlap: float
     """The share of the query that the source fills, or of the source that is in it, if greater.
     It is small between two views of one place."""
@@ -71,7 +77,9 @@ class Comparison:
     @property
     def is_same(self) -> bool:
         """The same footage, however it was edited."""
-        is_enough = self.is_same_scene and self.kept >= 0.88 and self.covered <= 0.75
+        # In a small picture, a person passes for a panel, and what is left is only the background.
+        is_enough = self.detail >= _BESIDE_A_HOLE or self.holes < _SMALL_HOLE
+        is_enough = is_enough and self.is_same_scene and self.kept >= 0.88 and self.covered <= 0.75
         # Heavy compression can come near either limit, but seldom near both.
         changed, doubt = self.changed / _MOST_CHANGED, (self.doubt or 0) / _MOST_DOUBT
         return is_enough and max(changed, doubt) <= 1 and changed + doubt <= 1.5
@@ -109,7 +117,11 @@ class Comparison:
     @property
     def is_same_scene(self) -> bool:
         """Another moment of the source may well be the same."""
-        return self.detail * self.kept >= 300 and self.kept >= 0.3 and self.overlap >= 0.33
+        return (
+            self.detail * self.kept * min(self.overlap, 1) ** 2 >= 300
+            and self.kept >= 0.3
+            and self.overlap >= 0.33
+        )
 
 
 def compare(
@@ -157,7 +169,6 @@ def compare(
             doubt = float(np.minimum(residual[is_seen] / at_stake, 1).sum() / count)
 
     total, area = max(float(amount.sum()), 1e-6), max(int(is_open.sum()), 1)
-    top, left = (round(_MARGIN * side) for side in own.shape)
     return Comparison(
         detail=total,
         kept=float(amount[is_there | shows_through].sum()) / total,
@@ -166,8 +177,10 @@ def compare(
         slightly_changed=float(np.count_nonzero(is_off & ~is_richer)),
         added=int(np.count_nonzero(is_off & is_richer)) / area,
         added_pixels=float(np.count_nonzero(is_off & is_richer)),
-        added_inside=float(np.count_nonzero((is_off & is_richer)[top:-top, left:-left])),
+        added_inside=float(np.count_nonzero(_inner(is_off & is_richer))),
         covered=cover.share,
+        holes=cover.holes,
+        covered_inside=cover.inside,
         overlap=_overlap(grid, source, placement, inside),
         doubt=doubt,
         is_blank=max(own.mean(), local_mean(layers[:3].mean(axis=0) ** 2).mean()) < 2 * _NOISE,
@@ -269,6 +282,8 @@ class _Cover(NamedTuple):
     panels: np.ndarray
     stickers: np.ndarray
     share: float
+    holes: float
+    inside: float
     region: Box
     """The box in the query around what is not behind a panel."""
 
@@ -279,7 +294,11 @@ def _cover(aligner: Aligner, source: Still, placement: np.ndarray, is_kept: np.n
     theirs, inside = small.sample(source, placement, in_colour=True)
     kept = cv2.resize(is_kept.astype(np.float32), small.size, interpolation=cv2.INTER_AREA)
     panels, stickers = find_overlays(own, theirs, kept, inside > 0)
-    left, top, width, height = cv2.boundingRect((~panels).view(np.uint8))
+    # `inside` lacks a rim, in which a panel's edge is uncertain too.
+    shown = cv2.dilate(
+        cv2.erode(inside & ~panels, np.ones((3, 3)), borderValue=[0]), np.ones((7, 7))
+    )
+    left, top, width, height = cv2.boundingRect(shown & ~panels)
     scale = (small.high - small.low) / small.size / small.query.extent
     region = *(small.low / small.query.extent + scale * (left, top)), *(scale * (width, height))
 
@@ -287,5 +306,14 @@ def _cover(aligner: Aligner, source: Still, placement: np.ndarray, is_kept: np.n
         with_fringe = cv2.dilate(mask.view(np.uint8), np.ones((5, 5), np.uint8))
         return cv2.resize(with_fringe, is_kept.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
 
-    share = float(np.mean(panels | stickers))
-    return _Cover(enlarged(panels), enlarged(stickers), share, tuple(map(float, region)))
+    hidden = panels | stickers
+    # What the box around the rest leaves out lies along a side.
+    holes = hidden[top : top + height, left : left + width].sum() / hidden.size
+    share, inner = float(hidden.mean()), float(_inner(hidden).sum() / hidden.size)
+    box = tuple(map(float, region))
+    return _Cover(enlarged(panels), enlarged(stickers), share, float(holes), inner, box)
+
+
+def _inner(mask: np.ndarray) -> np.ndarray:
+    top, left = (round(_MARGIN * side) for side in mask.shape)
+    return mask[top:-top, left:-left]

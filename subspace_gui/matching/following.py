@@ -46,6 +46,8 @@ class Stretch:
     n_matched: int = 1
     misses: list[float] = field(default_factory=list)
     """The query's times at which a frame did not match."""
+    slips: list[float] = field(default_factory=list)
+    """Those of them at which the scene was still the right one."""
 
     def source_time(self, time: float) -> float:
         return self.anchor.source.time + self.speed * (time - self.anchor.query.time)
@@ -94,13 +96,12 @@ class Stretch:
 
 def follow(query: Reel, source: Reel, anchor: Sighting, landmarks: Landmarks) -> Stretch:
     """The longest stretch through a sighting, at whatever speed the source is played."""
-    follower = _Follower(query, source, anchor, 1.0, landmarks)
-    best = follower.stretch()
+    best = _Follower(query, source, anchor, 1.0, landmarks).stretch()
     # At a cut, the scene changes. If it goes on without matching, the time map was wrong.
-    if not follower.slips or not source.is_video or not query.is_video:
+    if not best.slips or not source.is_video or not query.is_video:
         return best
     time, there = anchor.query.time, anchor.source.time
-    step = max(follower.slips, key=lambda slip: abs(slip - time)) - time
+    step = max(best.slips, key=lambda slip: abs(slip - time)) - time
     still = query.at(time + math.copysign(max(abs(step), _SPEED_BASELINE), step))
     reach, expected = _FASTEST * _SPEED_BASELINE, best.source_time(still.time)
     lead = Lead(still.time, expected, expected - reach, expected + reach, anchor.placement)
@@ -122,8 +123,6 @@ class _Follower:
         self._query, self._source, self._landmarks = query, source, landmarks
         self._stretch = Stretch(anchor, speed, sightings=[anchor])
         self._placement, self._is_steady = anchor.placement, speed == 1
-        self.slips: list[float] = []
-        """The times at which the scene was right and the frame was not."""
 
     def stretch(self) -> Stretch:
         stretch, query, anchor = self._stretch, self._query, self._stretch.anchor
@@ -168,7 +167,7 @@ class _Follower:
             lead = Lead(still.time, expected, expected, expected, self._placement)
             found = Locator(still, source).among(frames, lead)
         if not (found and found.comparison.is_same):
-            self.slips += [still.time] if found and found.comparison.is_same_scene else []
+            stretch.slips += [still.time] if found and found.comparison.is_same_scene else []
             is_blank = compare(aligner, frames[position], self._placement).is_blank
             stretch.misses += [] if is_blank else [still.time]
             return is_blank
