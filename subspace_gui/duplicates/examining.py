@@ -5,7 +5,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from subspace_gui.core.rows import batches_by_cost
 from subspace_gui.duplicates.links import Links
 from subspace_gui.duplicates.pairs import Overlap, Pair, shared_by
 from subspace_gui.indexes.scenes.keypoints import Keypoints
+from subspace_gui.indexes.scenes.segments import LONGEST_SEGMENT
 from subspace_gui.indexing.workers import Failure, run_in_workers
 from subspace_gui.library import files, keypoints, verdicts
 from subspace_gui.library.database import Database
@@ -111,10 +111,12 @@ def _leads(
                 if not rivals or (len(rivals) < _SEGMENTS_OF_A_FILE and count > rivals[0][2] / 2):
                     rivals.append((other, is_mirrored, count))
         chosen_pieces = list(chain(*best.values()))
-        theirs = keypoints.load(db, (each[0].piece_id for each in chosen_pieces)) if best else {}
+        if not chosen_pieces:
+            continue
+        whole = Keypoints.of_records(records[number])
+        theirs = keypoints.load(db, (each[0].piece_id for each in chosen_pieces))
         for other, is_mirrored, _ in chosen_pieces:
             if other.piece_id in theirs:
-                whole = Keypoints.of_records(records[number])
                 lead = fit_lead(whole, own.pictured, other, theirs[other.piece_id], [is_mirrored])
                 fewest = min(len(whole), len(theirs[other.piece_id])) / (2 if own.end else 1)
                 if lead.score >= np.clip(_AGREEING_SHARE * fewest, *_AGREEING[bool(own.end)]):
@@ -169,7 +171,8 @@ def _pair(db: Database, links: Links, first: int, second: int, leads: list[Lead]
     own, theirs = sides.get(first, gone), sides.get(second, gone)
     if own.footage.path and not theirs.footage.path:
         # Stored pictures can be found among frames, but not frames among stored pictures.
-        first, second, own, theirs, leads = second, first, theirs, own, list(map(_reversed, leads))
+        first, second, own, theirs = second, first, theirs, own
+        leads = [lead.reversed(LONGEST_SEGMENT) for lead in leads]
     return Pair(
         (first, second),
         own.footage,
@@ -195,13 +198,3 @@ def _side(db: Database, file: KnownFile) -> _Side:
     else:
         footage = Footage(file.path, span=(0, file.duration or math.inf))
     return _Side(footage, max(file.width or 1, file.height or 1), [m.pictured for m in moments])
-
-
-def _reversed(lead: Lead) -> Lead:
-    time, placement = (
-        lead.query_time,
-        None if lead.placement is None else np.linalg.inv(lead.placement),
-    )
-    return replace(
-        lead, query_time=lead.time, time=time, start=time - 8, end=time + 8, placement=placement
-    )

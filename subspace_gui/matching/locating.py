@@ -37,6 +37,12 @@ class Lead:
     score: float = 0.0
     """About how many keypoints agree."""
 
+    def reversed(self, reach: float) -> "Lead":
+        """To find the source in the query instead, within `reach` seconds of the query's time."""
+        time = self.query_time
+        inverse = None if self.placement is None else np.linalg.inv(self.placement)
+        return Lead(self.time, time, time - reach, time + reach, inverse, self.score)
+
 
 class Locator:
     """Looks for one picture in one source, and never at the same seconds twice."""

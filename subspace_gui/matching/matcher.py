@@ -173,9 +173,7 @@ def _of_stored(query: Reel, source: Reel, best: Sighting) -> Match | None:
 def _in_the_query(query: Reel, source: Reel, lead: Lead) -> Sighting | None:
     """A stored picture is of one moment, so it is the excerpt that has to be searched for it."""
     stored = source.at(lead.time)
-    inverse = None if lead.placement is None else np.linalg.inv(lead.placement)
-    time = lead.query_time
-    there = Locator(stored, query).best_for(Lead(stored.time, time, time - 4, time + 4, inverse))
+    there = Locator(stored, query).best_for(lead.reversed(_SECONDS_OF_A_LEAD / 2))
     return there and sight(there.source, source, [stored], 0, np.linalg.inv(there.placement))
 
 
